@@ -1,0 +1,103 @@
+// Package cycles finds the rings of lock requests that can deadlock. It works on
+// edges alone, and returns findings as plain data.
+package cycles
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/lockdep/lockdep/locks"
+)
+
+// Level says how sure a finding is.
+type Level string
+
+// The levels.
+const (
+	Deadlock Level = "deadlock" // fails a run
+	Risk     Level = "risk"     // fails a strict run
+	Note     Level = "note"     // never fails a run
+)
+
+// Kind says what shape a finding has.
+type Kind string
+
+// The kinds of finding.
+const (
+	// Inversion is two or more classes taken in orders that form a ring.
+	Inversion Kind = "inversion"
+	// Upgrade is paths that share one lock and then each want it more strongly.
+	Upgrade Kind = "upgrade"
+	// RowOrder is the instances of one class taken in differing orders.
+	RowOrder Kind = "row order"
+	// Unfinished stands for rings that the search gave up on. It has no steps.
+	Unfinished Kind = "unfinished"
+)
+
+// Doubt says why a finding is less than a deadlock.
+type Doubt string
+
+// The doubts.
+const (
+	UncertainLock    Doubt = "uncertain lock"     // a lock may not be taken, or may be on other rows
+	PlanOrder        Doubt = "plan order"         // the query plan picks the order of rows
+	DifferentPins    Doubt = "different literals" // two sides tie a column to different constants
+	OtherRows        Doubt = "other rows"         // it needs other rows than the tests used
+	Loop             Doubt = "loop"               // a path comes back for another row of a class
+	OwnerLockedFirst Doubt = "owner locked first" // each path first locks its own instance of Cycle.Guard
+	OneDirection     Doubt = "one direction"      // the tests took the rows in one direction only
+)
+
+// A Cycle is one finding: a set of classes, and the paths that can deadlock on them.
+type Cycle struct {
+	Level Level `json:"level"`
+	Kind  Kind  `json:"kind"`
+	// Doubt is empty for a deadlock.
+	Doubt Doubt `json:"doubt,omitempty"`
+	// Classes has the classes on which the paths meet, sorted.
+	Classes []locks.Class `json:"classes"`
+	// Ring is one way to deadlock: each step wants what the next one holds, and
+	// the last wants what the first holds. A step appears twice when a path meets
+	// its own copy.
+	Ring []Step `json:"ring"`
+	// Steps has every step that takes part, in Ring or in a ring like it, once
+	// for each pair of call sites.
+	Steps []Step `json:"steps"`
+	// Guard is set when every path of Ring first locks a different instance of
+	// this class, which may keep them apart in production.
+	Guard locks.Class `json:"guard,omitzero"`
+	// Tangle is shared by the findings whose classes all reach each other.
+	Tangle int `json:"tangle"`
+}
+
+// A Step is one path's part in a ring.
+type Step struct {
+	// Function is the full name of the function that takes both locks: the
+	// innermost one on both stacks, without the suffix of a closure.
+	Function string `json:"function"`
+	// Held is the lock that another path waits for.
+	Held locks.Lock `json:"held"`
+	// Edge has the wanted lock, the path, and all else that it holds.
+	Edge locks.Edge `json:"edge"`
+}
+
+// Error is the error of [Find]. It carries the findings of level [Deadlock].
+type Error struct {
+	Cycles []Cycle
+}
+
+func (e *Error) Error() string {
+	const shown = 3
+	var sets []string
+	for _, c := range e.Cycles[:min(shown, len(e.Cycles))] {
+		names := make([]string, len(c.Classes))
+		for i, class := range c.Classes {
+			names[i] = class.String()
+		}
+		sets = append(sets, strings.Join(names, ", "))
+	}
+	if more := len(e.Cycles) - shown; more > 0 {
+		sets = append(sets, fmt.Sprintf("and %d more", more))
+	}
+	return "lockdep: paths can deadlock on " + strings.Join(sets, "; ")
+}

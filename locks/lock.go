@@ -1,0 +1,162 @@
+// Package locks works out which locks SQL statements take in PostgreSQL, and
+// turns what a connection held when it asked for another lock into an [Edge].
+//
+// Most programs need only the data types: [Edge], [Lock], [Mode] and [Note].
+// [Plan], [Session] and [Ledger] are how the tracer's statements become edges.
+package locks
+
+import "strings"
+
+// Kind says what sort of thing a [Class] locks.
+type Kind string
+
+// The kinds of class.
+const (
+	Table     Kind = "table"     // a table as a whole
+	Rows      Kind = "rows"      // the rows of a table, and their unique keys
+	Advisory  Kind = "advisory"  // the advisory keys of one purpose
+	Snapshots Kind = "snapshots" // the snapshots that a concurrent index build waits out
+)
+
+// A Class is a family of locks that two paths can meet on, even though their
+// tests used different members of it.
+type Class struct {
+	Kind Kind `json:"kind"`
+	// Name is the table's name without its schema, or the advisory purpose.
+	Name string `json:"name"`
+	// Shape is a digest of the table's column names, which tells apart unrelated
+	// tables of one name. It is empty for other kinds and for unread tables.
+	Shape string `json:"shape,omitempty"`
+}
+
+// String returns the name that reports, baselines and guards use: "invoice" for
+// rows, "table invoice", "advisory order:" or "snapshots".
+func (c Class) String() string {
+	if c.Kind == Rows {
+		return c.Name
+	}
+	return strings.TrimSpace(string(c.Kind) + " " + c.Name)
+}
+
+// A Name identifies one row by one unique key, or one advisory key.
+type Name struct {
+	// Key lists the key's columns, separated by commas. It is empty for an
+	// advisory key.
+	Key string `json:"key,omitempty"`
+	// Value has the columns' values in their canonical text, separated by NUL.
+	Value string `json:"value"`
+}
+
+// Values returns the value of each of the key's columns.
+func (n Name) Values() []string { return strings.Split(n.Value, "\x00") }
+
+// An Instance is one member of a class, under every name known for it. A row's
+// primary key comes first.
+type Instance []Name
+
+// Is reports whether the two instances share a name.
+func (i Instance) Is(other Instance) bool {
+	for _, a := range i {
+		for _, b := range other {
+			if a == b {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Direction says how a path goes from one instance of a class to the next.
+type Direction string
+
+// The directions.
+const (
+	Ascending  Direction = "ascending"
+	Descending Direction = "descending"
+	Mixed      Direction = "mixed"     // seen to go neither up nor down
+	Unordered  Direction = "unordered" // left to the query plan
+)
+
+// Order relates the instances that a path holds to the one it asks for next.
+type Order struct {
+	Direction Direction `json:"direction"`
+	// By lists the columns that Direction refers to.
+	By string `json:"by,omitempty"`
+	// Sorted is set when an ORDER BY fixes the order, rather than the caller.
+	Sorted bool `json:"sorted,omitempty"`
+}
+
+// A Pin is a column that a statement's text ties to a constant.
+type Pin struct {
+	Column string `json:"column"`
+	Value  string `json:"value"`
+}
+
+// CauseKind says what sort of thing took a lock that the SQL does not name.
+type CauseKind string
+
+// The kinds of cause.
+const (
+	ForeignKey  CauseKind = "foreign key"          // the check of a referenced row
+	DeferredKey CauseKind = "deferred foreign key" // the same, at COMMIT
+	Cascade     CauseKind = "cascade of"           // an ON DELETE or ON UPDATE action
+	UniqueIndex CauseKind = "unique index"
+	Trigger     CauseKind = "trigger"
+	Function    CauseKind = "function"
+	View        CauseKind = "view"
+	Partition   CauseKind = "partition"
+)
+
+// A Cause is one link of the chain from a statement to a lock.
+type Cause struct {
+	Kind CauseKind `json:"kind"`
+	Name string    `json:"name"`
+	// Line is the line within a function's body, or 0.
+	Line int `json:"line,omitempty"`
+}
+
+// A Lock is what one statement holds, or asks for, in one class and one mode.
+type Lock struct {
+	Class Class `json:"class"`
+	Mode  Mode  `json:"mode"`
+	// Instances has the first few instances taken. It is empty for a table, and
+	// for rows that could not be named. A wanted lock has at most one.
+	Instances []Instance `json:"instances,omitempty"`
+
+	// Site is where the statement was sent from.
+	Site *Site `json:"site,omitempty"`
+	// SQL is the statement, cut if it is very long.
+	SQL string `json:"sql"`
+	// At is the statement's index in the path's example, which may end before it.
+	At int `json:"at"`
+	// Through leads from the statement to a lock that it does not name.
+	Through []Cause `json:"through,omitempty"`
+
+	// Uncertain is set when the statement may not take the lock at all.
+	Uncertain bool `json:"uncertain,omitempty"`
+	// NoGuard is set when the lock cannot be relied on to keep others out, as
+	// when the statement matched no row.
+	NoGuard bool `json:"noGuard,omitempty"`
+	// Ignored is set for a lock taken under lockdep.Ignore. It only guards.
+	Ignored bool `json:"ignored,omitempty"`
+	// Written is set when the rows were changed, so that an insert of their keys waits.
+	Written bool `json:"written,omitempty"`
+	// Exact is set when the lock meets only its own instances, and never others
+	// of its class that are exact too: a plainly inserted key, or a constant pair.
+	Exact bool `json:"exact,omitempty"`
+	// Pins has the columns that the statement ties to constants.
+	Pins []Pin `json:"pins,omitempty"`
+	// Owners names the tables that these rows refer to by foreign keys, directly or not.
+	Owners []string `json:"owners,omitempty"`
+	// Aliases has the classes that the same table had before or after an ALTER.
+	Aliases []Class `json:"aliases,omitempty"`
+
+	// Upgraded is set on a held lock that includes the edge's wanted instance.
+	Upgraded bool `json:"upgraded,omitempty"`
+	// Order is set on a held lock that has other instances of the wanted class.
+	Order Order `json:"order,omitzero"`
+	// Over is, on a wanted lock, the mode in which its instance is held already.
+	Over Mode `json:"over,omitzero"`
+	// Assumed is set on a wanted lock whose Over is a guess, for want of names.
+	Assumed bool `json:"assumed,omitempty"`
+}
