@@ -1,0 +1,73 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lockdep/lockdep/locks"
+)
+
+// classesByName returns every class that was locked. Tables of one name and
+// different columns share a key.
+func (c *Check) classesByName() map[string][]locks.Class {
+	classes := map[string][]locks.Class{}
+	for _, r := range c.records {
+		for _, class := range r.Watched.Classes {
+			if name := class.String(); !slices.Contains(classes[name], class) {
+				classes[name] = append(classes[name], class)
+			}
+		}
+	}
+	return classes
+}
+
+func (c *Check) guardNames() []string {
+	var names []string
+	for _, r := range c.records {
+		names = append(names, r.Options.Guards...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (c *Check) guards() []locks.Class {
+	classes := c.classesByName()
+	var guards []locks.Class
+	for _, name := range c.guardNames() {
+		guards = append(guards, classes[name]...)
+	}
+	return guards
+}
+
+// UnknownGuards returns an error for each guard whose name no lock has. They
+// mean something only after a whole run.
+func (c *Check) UnknownGuards() []error {
+	classes := c.classesByName()
+	var errs []error
+	for _, name := range c.guardNames() {
+		if classes[name] == nil {
+			errs = append(errs, fmt.Errorf("Guard(%q) names no lock that the tests took; %s", name, suggest(classes)))
+		}
+	}
+	return errs
+}
+
+func suggest(classes map[string][]locks.Class) string {
+	const shown = 20
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(classes)) {
+		// Every table is locked as a whole too, which seldom guards anything.
+		if classes[name][0].Kind != locks.Table {
+			names = append(names, fmt.Sprintf("%q", name))
+		}
+	}
+	if len(names) == 0 {
+		return "remove it"
+	}
+	if len(names) > shown {
+		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	return "use a name as reports print it: " + strings.Join(names, ", ")
+}
