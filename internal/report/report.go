@@ -3,9 +3,10 @@
 package report
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"io"
+	"slices"
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/locks"
@@ -55,18 +56,45 @@ func ID(c cycles.Cycle) string {
 	return fmt.Sprintf("%x", digest.Sum(nil)[:4])
 }
 
-// Text writes the report for a terminal. It writes nothing when there is nothing to say.
-func Text(w io.Writer, r Report) error { return nil }
+// fails reports whether the finding fails the run.
+func (r Report) fails(c cycles.Cycle) bool {
+	return c.Level == cycles.Deadlock || c.Level == cycles.Risk && r.Strict
+}
 
-// JSON writes the whole report in the versioned format.
-func JSON(w io.Writer, r Report) error { return nil }
+// newSteps returns a test for the steps that have joined a finding since the
+// baseline accepted it.
+func (r Report) newSteps(c cycles.Cycle) func(cycles.Step) bool {
+	known := func(s cycles.Step) bool { return r.Known != nil && r.Known(c, s) }
+	accepted := slices.ContainsFunc(c.Steps, known)
+	return func(s cycles.Step) bool { return accepted && !known(s) }
+}
 
-// GitHub writes the report as workflow annotations. moduleDir is the main
-// module's directory within the repository, with forward slashes, or empty.
-func GitHub(w io.Writer, r Report, moduleDir string) error { return nil }
+// sortedCycles returns the findings gravest first, and then shortest first.
+func (r Report) sortedCycles() []cycles.Cycle {
+	gravity := []cycles.Level{cycles.Deadlock, cycles.Risk, cycles.Note}
+	return slices.SortedStableFunc(slices.Values(r.Cycles), func(a, b cycles.Cycle) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(gravity, a.Level), slices.Index(gravity, b.Level)),
+			cmp.Compare(len(a.Ring), len(b.Ring)),
+			slices.CompareFunc(a.Classes, b.Classes, compareClasses),
+			cmp.Compare(a.Kind, b.Kind),
+			cmp.Compare(a.Doubt, b.Doubt),
+		)
+	})
+}
 
-// Mermaid draws the order in which the edges take classes, with the findings marked.
-func Mermaid(w io.Writer, edges []locks.Edge, found []cycles.Cycle) error { return nil }
+func (r Report) sortedStale() []StaleEntry {
+	return slices.SortedFunc(slices.Values(r.Stale), func(a, b StaleEntry) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+}
 
-// DOT is [Mermaid] in the language of Graphviz.
-func DOT(w io.Writer, edges []locks.Edge, found []cycles.Cycle) error { return nil }
+func (r Report) sortedWatched() []Package {
+	return slices.SortedStableFunc(slices.Values(r.Watched), func(a, b Package) int {
+		return cmp.Compare(a.ImportPath, b.ImportPath)
+	})
+}
+
+func compareClasses(a, b locks.Class) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Shape, b.Shape))
+}

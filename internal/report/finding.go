@@ -1,0 +1,165 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/locks"
+)
+
+// ringsPerTangle is how many findings of one tangle are shown.
+const ringsPerTangle = 10
+
+// A finding is a cycle made ready for reading.
+type finding struct {
+	cycles.Cycle
+	// paths has those of the ring first, in its order.
+	paths []*codePath
+	fails bool
+}
+
+// A codePath is the steps that one function takes at one pair of lines, from
+// however many callers.
+type codePath struct {
+	cycles.Step
+	tests []string
+	// inRing is set for a path of the finding's ring, and isNew for one that has
+	// joined a finding in the baseline.
+	inRing, isNew bool
+}
+
+// A classStep is an arrow of the lock graph.
+type classStep struct{ held, wanted locks.Class }
+
+func classStepOf(s cycles.Step) classStep { return classStep{s.Held.Class, s.Edge.Want.Class} }
+
+// shownFindings returns the deadlocks and risks worth reading, and counts the
+// others. One bad path brings many long rings, which go when it is mended.
+func (r Report) shownFindings() (shown []finding, hidden int) {
+	seen := map[classStep]bool{}
+	perTangle := map[int]int{}
+	for _, c := range r.sortedCycles() {
+		if c.Level == cycles.Note {
+			continue
+		}
+		repeats := len(c.Ring) > 2 && slices.ContainsFunc(c.Ring, func(s cycles.Step) bool { return seen[classStepOf(s)] })
+		if !r.Full && (repeats || perTangle[c.Tangle] >= ringsPerTangle) {
+			hidden++
+			continue
+		}
+		perTangle[c.Tangle]++
+		for _, s := range c.Ring {
+			seen[classStepOf(s)] = true
+		}
+		shown = append(shown, r.finding(c))
+	}
+	return shown, hidden
+}
+
+func (r Report) finding(c cycles.Cycle) finding {
+	f := finding{Cycle: c, fails: r.fails(c)}
+	isNew := r.newSteps(c)
+	others := slices.SortedStableFunc(slices.Values(c.Steps), compareSteps)
+	byKey := map[string]*codePath{}
+	for i, s := range slices.Concat(c.Ring, others) {
+		key := foldKey(s)
+		p := byKey[key]
+		if p == nil {
+			p = &codePath{Step: s, inRing: i < len(c.Ring), isNew: isNew(s)}
+			byKey[key] = p
+			f.paths = append(f.paths, p)
+		}
+		p.tests = append(p.tests, testOf(s))
+	}
+	for _, p := range f.paths {
+		p.tests = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(p.tests))), func(test string) bool { return test == "" })
+	}
+	return f
+}
+
+// foldKey is equal for steps that differ only in their callers and values.
+func foldKey(s cycles.Step) string {
+	key := s.Function
+	for _, l := range []locks.Lock{s.Held, s.Edge.Want} {
+		key += fmt.Sprint("\x00", l.Class, l.Mode, l.Through, stackOf(l.Site, s.Function).lead)
+		if isMigration(s) {
+			key += l.SQL // all migrations are sent from one line
+		}
+	}
+	return key + fmt.Sprint(s.Held.Order.Direction)
+}
+
+func compareSteps(a, b cycles.Step) int {
+	return cmp.Or(
+		cmp.Compare(a.Function, b.Function),
+		compareSites(a.Held.Site, b.Held.Site),
+		compareSites(a.Edge.Want.Site, b.Edge.Want.Site),
+		cmp.Compare(a.Held.SQL, b.Held.SQL),
+		cmp.Compare(a.Edge.Want.SQL, b.Edge.Want.SQL),
+		cmp.Compare(foldKey(a), foldKey(b)),
+	)
+}
+
+func isMigration(s cycles.Step) bool { return s.Edge.Path != nil && s.Edge.Path.DDL }
+
+func pathSite(s cycles.Step) *locks.Site {
+	if s.Edge.Path == nil {
+		return nil
+	}
+	return s.Edge.Path.Site
+}
+
+func testOf(s cycles.Step) string {
+	for _, site := range []*locks.Site{s.Edge.Want.Site, s.Held.Site, pathSite(s)} {
+		if site != nil && site.Test != "" {
+			return phrase.Shorten(site.Test, 60)
+		}
+	}
+	return ""
+}
+
+// pathName is what sentences call the step's path.
+func pathName(s cycles.Step) string {
+	if isMigration(s) {
+		return "the migration"
+	}
+	return phrase.Function(s.Function)
+}
+
+// title says in one line what is wrong.
+func title(c cycles.Cycle) string {
+	classes := phrase.Few(each(c.Classes, phrase.Class), 5)
+	are := "are"
+	if c.Level != cycles.Deadlock {
+		are = "may be"
+	}
+	switch {
+	case c.Kind == cycles.Unfinished:
+		return "the search for longer rings among " + classes + " stopped at its limit"
+	case c.Kind == cycles.Upgrade:
+		return "a shared lock on " + classes + " is strengthened while others can hold it too"
+	case c.Kind == cycles.RowOrder && len(c.Classes) > 0:
+		return fmt.Sprintf("%s of %s %s locked in differing orders", members(c.Classes[0]), classes, are)
+	case slices.ContainsFunc(c.Classes, func(class locks.Class) bool { return class.Kind == locks.Snapshots }):
+		return "a concurrent index build waits for a statement that waits for it"
+	case len(c.Classes) == 1:
+		return "locks on " + classes + " " + are + " taken in opposite orders"
+	case len(c.Ring) > 2:
+		return classes + " " + are + " locked in a ring"
+	default:
+		return classes + " " + are + " locked in opposite orders"
+	}
+}
+
+// members is the word for a class's instances.
+func members(c locks.Class) string {
+	if c.Kind == locks.Advisory {
+		return "keys"
+	}
+	return "rows"
+}
+
+func heading(c cycles.Cycle) string { return string(c.Level) + ": " + title(c) }

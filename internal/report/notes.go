@@ -1,0 +1,145 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/locks"
+)
+
+const (
+	messagesPerKind = 4
+	sitesPerMessage = 2
+	framesPerNote   = 3
+)
+
+// openOrder is the kind given to findings of level note, to list them with the notes.
+const openOrder locks.NoteKind = "order"
+
+// A noteGroup is the statements of which one thing is said.
+type noteGroup struct {
+	kind    locks.NoteKind
+	message string
+	remedy  string
+	notes   []locks.Note
+}
+
+func compareNotes(a, b locks.Note) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Remedy, b.Remedy),
+		cmp.Compare(a.SQL, b.SQL), compareSites(a.Site, b.Site))
+}
+
+// asNotes words a finding of level note as one note for each of its paths.
+func asNotes(f finding) []locks.Note {
+	note := locks.Note{Kind: openOrder, Message: title(f.Cycle)}
+	if f.Kind == cycles.Unfinished {
+		return []locks.Note{{Kind: locks.Limit, Message: note.Message, Remedy: remedies(f)[0]}}
+	}
+	if f.Doubt == cycles.OneDirection && len(f.Classes) == 1 {
+		note.Message = fmt.Sprintf("the tests locked %s of %s in one direction only", members(f.Classes[0]), phrase.Class(f.Classes[0]))
+		note.Remedy = "That is safe if the code sorts them. If it does not, a test that passes them in reverse will show it."
+	} else if why := doubt(f.Cycle); why != "" {
+		note.Message += ", but " + why
+	}
+	var notes []locks.Note
+	for _, p := range f.paths {
+		s := stackOf(p.Edge.Want.Site, p.Function)
+		note.SQL, note.Site = p.Edge.Want.SQL, nil
+		if s.lead != (locks.Frame{}) {
+			note.Site = &locks.Site{Frames: append([]locks.Frame{s.lead}, s.outer...)}
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+// noteGroups returns the notes by kind, with each kind's commonest message first.
+// A statement counts once, however many callers it has.
+func (r Report) noteGroups() []noteGroup {
+	notes := slices.Clone(r.Notes)
+	for _, c := range r.Cycles {
+		if c.Level == cycles.Note {
+			notes = append(notes, asNotes(r.finding(c))...)
+		}
+	}
+	slices.SortFunc(notes, compareNotes)
+	notes = slices.CompactFunc(notes, func(a, b locks.Note) bool {
+		if a.SQL != "" {
+			a.Site, b.Site = innermost(a.Site), innermost(b.Site)
+		}
+		return compareNotes(a, b) == 0
+	})
+
+	var groups []noteGroup
+	for _, n := range notes {
+		if last := len(groups) - 1; last < 0 || groups[last].kind != n.Kind || groups[last].message != n.Message || groups[last].remedy != n.Remedy {
+			groups = append(groups, noteGroup{kind: n.Kind, message: n.Message, remedy: n.Remedy})
+		}
+		group := &groups[len(groups)-1]
+		group.notes = append(group.notes, n)
+	}
+	slices.SortStableFunc(groups, func(a, b noteGroup) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(len(b.notes), len(a.notes)))
+	})
+	return groups
+}
+
+func innermost(site *locks.Site) *locks.Site {
+	frames := framesOf(site)
+	return &locks.Site{Frames: frames[:min(1, len(frames))]}
+}
+
+// shownNotes returns the groups worth reading, and counts the notes of the others by kind.
+func (r Report) shownNotes() (shown []noteGroup, hidden map[locks.NoteKind]int) {
+	hidden = map[locks.NoteKind]int{}
+	perKind := map[locks.NoteKind]int{}
+	for _, g := range r.noteGroups() {
+		if perKind[g.kind]++; perKind[g.kind] > r.limit(messagesPerKind) {
+			hidden[g.kind] += len(g.notes)
+		} else {
+			shown = append(shown, g)
+		}
+	}
+	return shown, hidden
+}
+
+func (r Report) writeNotes(p *page) {
+	shown, hidden := r.shownNotes()
+	for i, g := range shown {
+		if i == 0 || shown[i-1].remedy != g.remedy {
+			p.gap()
+		}
+		p.add("lockdep: note: " + phrase.Shorten(g.message, r.limit(240)))
+		r.writeNoteSites(p, g)
+		if last := i == len(shown)-1 || shown[i+1].remedy != g.remedy; last && g.remedy != "" {
+			p.prose("  ", g.remedy)
+		}
+	}
+	if len(hidden) > 0 {
+		var counts []string
+		for _, kind := range slices.Sorted(maps.Keys(hidden)) {
+			counts = append(counts, fmt.Sprintf("%s of kind %q", phrase.Count(hidden[kind], "more note"), kind))
+		}
+		p.gap()
+		p.add(fmt.Sprintf("lockdep: not shown: %s. See %s", phrase.List(counts), showAll))
+	}
+}
+
+func (r Report) writeNoteSites(p *page, g noteGroup) {
+	listed := g.notes[:min(r.limit(sitesPerMessage), len(g.notes))]
+	for _, n := range listed {
+		if n.SQL != "" {
+			p.add("    " + statement(n.SQL, r.limit(proseWidth)))
+		}
+		if frames := framesOf(n.Site); len(frames) > 0 {
+			p.add("      at " + chain(frames, r.limit(framesPerNote)))
+		}
+	}
+	if more := len(g.notes) - len(listed); more > 0 {
+		p.add(fmt.Sprintf("    and %d more", more))
+	}
+}

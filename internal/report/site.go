@@ -1,0 +1,123 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/locks"
+)
+
+// A stack is a call site, split at the function that takes both of a step's
+// locks. What lies inside is generated code and wrappers, more often than not.
+type stack struct {
+	inner []locks.Frame
+	lead  locks.Frame
+	outer []locks.Frame
+}
+
+func framesOf(site *locks.Site) []locks.Frame {
+	if site == nil {
+		return nil
+	}
+	return site.Frames
+}
+
+func stackOf(site *locks.Site, function string) stack {
+	frames := framesOf(site)
+	if len(frames) == 0 {
+		return stack{}
+	}
+	at := max(0, slices.IndexFunc(frames, func(f locks.Frame) bool { return phrase.Enclosing(f.Function) == function }))
+	return stack{frames[:at], frames[at], frames[at+1:]}
+}
+
+func position(f locks.Frame) string {
+	if f.File == "" {
+		return "unknown line"
+	}
+	return fmt.Sprintf("%s:%d", phrase.Shorten(f.File, 120), f.Line)
+}
+
+// chain lists up to limit frames, each called by the next.
+func chain(frames []locks.Frame, limit int) string {
+	var positions []string
+	for _, f := range frames[:min(limit, len(frames))] {
+		positions = append(positions, position(f))
+	}
+	if more := len(frames) - limit; more > 0 {
+		positions = append(positions, fmt.Sprintf("%d more", more))
+	}
+	return strings.Join(positions, " < ")
+}
+
+// place tells a reader where to find one of a step's locks.
+func place(s cycles.Step, l locks.Lock) string {
+	if isMigration(s) {
+		return `"` + statement(l.SQL, sqlWidth) + `"`
+	}
+	for _, cause := range slices.Backward(l.Through) {
+		if cause.Line > 0 {
+			return fmt.Sprintf("line %d of %s %s", cause.Line, cause.Kind, phrase.Printable(cause.Name))
+		}
+	}
+	return position(stackOf(l.Site, s.Function).lead)
+}
+
+// statement returns SQL as one short line, without its comments.
+func statement(sql string, width int) string {
+	if lexemes, err := parser.Lexemes(sql); err == nil && len(lexemes) > 0 {
+		sql = parser.JoinLexemes(lexemes)
+	}
+	return phrase.Shorten(strings.Join(strings.Fields(sql), " "), width)
+}
+
+func compareSites(a, b *locks.Site) int {
+	return slices.CompareFunc(framesOf(a), framesOf(b), func(a, b locks.Frame) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Function, b.Function))
+	})
+}
+
+// testSupport matches the usual names of packages that only tests import.
+var testSupport = regexp.MustCompile(`^(test(util|helper|factory|support|db|ing)s?|fixtures?|(db|pg|sql|store|internal|shared)test)$`)
+
+func isTestCode(f locks.Frame) bool {
+	return strings.HasSuffix(f.File, "_test.go") || testSupport.MatchString(path.Base(path.Dir(f.File)))
+}
+
+// inTestCode reports whether it is test code that puts the step's locks in their order.
+func inTestCode(s cycles.Step) bool {
+	return !isMigration(s) &&
+		isTestCode(stackOf(s.Held.Site, s.Function).lead) &&
+		isTestCode(stackOf(s.Edge.Want.Site, s.Function).lead)
+}
+
+// ignoreOption returns Go source for an option that ignores the step's path. The
+// pattern ties the test function to the call that begins the transaction, so that
+// it spares the other code which that test runs.
+func ignoreOption(s cycles.Step) (option string, ok bool) {
+	frames := framesOf(pathSite(s))
+	at := slices.IndexFunc(frames, func(f locks.Frame) bool { return phrase.Enclosing(f.Function) == s.Function })
+	if at < 0 {
+		at = slices.IndexFunc(frames, isTestCode)
+	}
+	if at < 0 {
+		return "", false
+	}
+	pattern := "^"
+	for _, f := range frames[:at+1] {
+		pattern += `\S*` + regexp.QuoteMeta(path.Base(f.Function)) + ` [^<]*< `
+	}
+	pattern = strings.TrimSuffix(pattern, `[^<]*< `)
+	if strconv.CanBackquote(pattern) {
+		return "lockdep.IgnoreSites(`" + pattern + "`)", true
+	}
+	return "lockdep.IgnoreSites(" + strconv.Quote(pattern) + ")", true
+}

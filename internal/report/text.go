@@ -1,0 +1,228 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/locks"
+)
+
+// What a report that is not Full shows before it turns to summaries and counts.
+const (
+	detailedLines = 40 // of one tangle's failures, and of all other findings together
+	detailedPaths = 4
+	listedPaths   = 8
+	listedFrames  = 4
+	listedTests   = 2
+)
+
+const showAll = "go tool lockdep report -all"
+
+// Text writes the report for a terminal. It writes nothing when there is nothing to say.
+func Text(w io.Writer, r Report) error {
+	var p page
+	r.writeFindings(&p)
+	r.writeNotes(&p)
+	r.writeStale(&p)
+	r.writeWatched(&p)
+	r.writeTotals(&p)
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+// limit returns n, unless the report is to leave nothing out.
+func (r Report) limit(n int) int {
+	if r.Full {
+		return math.MaxInt32
+	}
+	return n
+}
+
+func (r Report) writeFindings(p *page) {
+	const passing = -1
+	shown, hidden := r.shownFindings()
+	spent := map[int]int{}
+	for _, f := range shown {
+		budget := passing
+		if f.fails {
+			budget = f.Tangle
+		}
+		p.gap()
+		start := len(p.lines)
+		p.add(fmt.Sprintf("lockdep: %s [%s]", heading(f.Cycle), ID(f.Cycle)))
+		if spent[budget] < r.limit(detailedLines) {
+			p.gap()
+			r.writeDetail(p, f)
+		} else {
+			writeBrief(p, f)
+		}
+		spent[budget] += len(p.lines) - start
+	}
+	if hidden > 0 {
+		p.gap()
+		p.add(fmt.Sprintf("lockdep: not shown: %s among the same classes. Mend those above first, or see %s",
+			phrase.Count(hidden, "more finding"), showAll))
+	}
+}
+
+func (r Report) writeDetail(p *page, f finding) {
+	var detailed, listed []*codePath
+	for _, path := range f.paths {
+		if path.inRing || path.isNew || len(detailed) < r.limit(detailedPaths) {
+			detailed = append(detailed, path)
+		} else {
+			listed = append(listed, path)
+		}
+	}
+	r.writePaths(p, f, detailed)
+	writeOneLinePaths(p, listed[:min(listedPaths, len(listed))])
+	if more := len(listed) - listedPaths; more > 0 {
+		p.add(fmt.Sprintf("  and %s: see %s", phrase.Count(more, "more path"), showAll))
+	}
+
+	p.gap()
+	for _, line := range interleaving(f.Cycle) {
+		p.add("    " + line)
+	}
+	p.gap()
+	if why := doubt(f.Cycle); why != "" {
+		p.prose("  ", "Only a risk, because "+why+".")
+	}
+	for _, remedy := range remedies(f) {
+		p.prose("  ", remedy)
+	}
+	for _, line := range testCodeAdvice(f) {
+		p.add("  " + line) // not wrapped: it ends in code to paste
+	}
+	if len(f.Ring) > 0 {
+		p.add("  To reproduce it: go tool lockdep repro " + ID(f.Cycle))
+	}
+}
+
+func writeBrief(p *page, f finding) {
+	paths := slices.DeleteFunc(slices.Clone(f.paths), func(path *codePath) bool { return !path.inRing && !path.isNew })
+	writeOneLinePaths(p, paths)
+	if more := len(f.paths) - len(paths); more > 0 {
+		p.lines[len(p.lines)-1] += fmt.Sprintf("  (and %s)", phrase.Count(more, "more path"))
+	}
+}
+
+const newMark = "[not in the baseline]"
+
+func writeOneLinePaths(p *page, paths []*codePath) {
+	var rows [][]string
+	for _, path := range paths {
+		row := []string{
+			pathName(path.Step),
+			fmt.Sprintf("holds %s at %s", phrase.Class(path.Held.Class), place(path.Step, path.Held)),
+			fmt.Sprintf("wants %s at %s", phrase.Class(path.Edge.Want.Class), place(path.Step, path.Edge.Want)),
+		}
+		if path.isNew {
+			row = append(row, newMark)
+		}
+		rows = append(rows, row)
+	}
+	for _, line := range aligned(rows) {
+		p.add("  " + line)
+	}
+}
+
+func (r Report) writePaths(p *page, f finding, paths []*codePath) {
+	var rows [][]string
+	for _, path := range paths {
+		rows = append(rows, r.lockRow("holds", path.Step, path.Held), r.lockRow("wants", path.Step, path.Edge.Want))
+	}
+	lines := aligned(rows)
+	for i, path := range paths {
+		p.add("  " + r.pathHeading(f, path))
+		held, want := stackOf(path.Held.Site, path.Function), stackOf(path.Edge.Want.Site, path.Function)
+		if slices.Equal(held.outer, want.outer) {
+			held.outer = nil
+		}
+		if path.Held.At == path.Edge.Want.At && slices.Equal(held.inner, want.inner) {
+			held.inner = nil
+		}
+		p.add("    " + lines[2*i])
+		r.writeOrigin(p, path.Held, held)
+		p.add("    " + lines[2*i+1])
+		r.writeOrigin(p, path.Edge.Want, want)
+		if f.Kind == cycles.RowOrder {
+			p.add("    order  " + orderOf(path.Step))
+		}
+		if len(want.outer) > 0 {
+			p.add("    from   " + chain(want.outer, r.limit(listedFrames)))
+		}
+	}
+}
+
+func (r Report) pathHeading(f finding, path *codePath) string {
+	line := pathName(path.Step)
+	if len(path.tests) > 0 {
+		line += ", in " + phrase.Few(path.tests, r.limit(listedTests))
+	}
+	if path.inRing && len(f.Ring) == 2 && foldKey(f.Ring[0]) == foldKey(f.Ring[1]) {
+		line += ", against a copy of itself"
+	}
+	if path.isNew {
+		line += "  " + newMark
+	}
+	return line
+}
+
+func (r Report) lockRow(verb string, s cycles.Step, l locks.Lock) []string {
+	return []string{verb, phrase.Class(l.Class), l.Mode.String(), position(stackOf(l.Site, s.Function).lead), statement(l.SQL, r.limit(sqlWidth))}
+}
+
+// writeOrigin says what lies between a lock's line and the lock.
+func (r Report) writeOrigin(p *page, l locks.Lock, s stack) {
+	const indent = "           "
+	if len(l.Through) > 0 {
+		p.prose(indent, "through "+phrase.Through(l.Through))
+	}
+	if len(s.inner) > 0 {
+		p.add(indent + "sent at " + chain(s.inner, r.limit(listedFrames)))
+	}
+}
+
+// orderOf tells how a step went from one row to the next.
+func orderOf(s cycles.Step) string {
+	order := s.Held.Order
+	if order.Direction == locks.Unordered {
+		return "left to the query plan"
+	}
+	var parts []string
+	if held, want := heldInstance(s), wantedInstance(s); held != nil && want != nil {
+		parts = append(parts, phrase.Instance(held)+", then "+phrase.Instance(want))
+	}
+	switch {
+	case order.Sorted:
+		parts = append(parts, fmt.Sprintf("%s, by ORDER BY %s", order.Direction, sortKey(s)))
+	case order.Direction != "":
+		parts = append(parts, fmt.Sprintf("%s, in the caller's order", order.Direction))
+	default:
+		parts = append(parts, "in the caller's order")
+	}
+	return strings.Join(parts, ": ")
+}
+
+func wantedInstance(s cycles.Step) locks.Instance {
+	if len(s.Edge.Want.Instances) == 0 {
+		return nil
+	}
+	return s.Edge.Want.Instances[0]
+}
+
+// heldInstance returns an instance that the step holds, other than the one it wants.
+func heldInstance(s cycles.Step) locks.Instance {
+	for _, instance := range s.Held.Instances {
+		if !instance.Is(wantedInstance(s)) {
+			return instance
+		}
+	}
+	return nil
+}

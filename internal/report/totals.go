@@ -1,0 +1,93 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/locks"
+)
+
+const staleMessage = "this baseline entry no longer matches a finding"
+
+func (r Report) writeStale(p *page) {
+	if len(r.Stale) == 0 {
+		return
+	}
+	p.gap()
+	p.add("lockdep: note: these baseline entries no longer match a finding")
+	for _, entry := range r.sortedStale() {
+		p.add(fmt.Sprintf("    %s:%d  %s", entry.File, entry.Line, phrase.Shorten(entry.Text, r.limit(160))))
+	}
+	p.add("  Remove them, so that they cannot hide a new one.")
+}
+
+func (r Report) writeWatched(p *page) {
+	if len(r.Watched) == 0 {
+		return
+	}
+	rows := [][]string{{"package", "statements", "transactions", "classes", "locking statements with named rows"}}
+	var total locks.Watched
+	for _, pkg := range r.sortedWatched() {
+		rows = append(rows, watchedRow(phrase.Printable(pkg.ImportPath), pkg.Watched))
+		total.Statements += pkg.Statements
+		total.Transactions += pkg.Transactions
+		total.Locking += pkg.Locking
+		total.Named += pkg.Named
+		total.Classes = append(total.Classes, pkg.Classes...)
+	}
+	if len(r.Watched) > 1 {
+		slices.SortFunc(total.Classes, compareClasses)
+		total.Classes = slices.Compact(total.Classes)
+		rows = append(rows, watchedRow("all", total))
+	}
+	p.gap()
+	p.add("lockdep: watched " + phrase.Count(len(r.Watched), "package"))
+	for _, line := range aligned(rows) {
+		p.add("    " + line)
+	}
+}
+
+func watchedRow(name string, w locks.Watched) []string {
+	named := "none lock rows"
+	if w.Locking > 0 {
+		named = fmt.Sprintf("%d of %d (%d%%)", w.Named, w.Locking, 100*w.Named/w.Locking)
+	}
+	return []string{name, fmt.Sprint(w.Statements), fmt.Sprint(w.Transactions), fmt.Sprint(len(w.Classes)), named}
+}
+
+// writeTotals ends a report that says anything with the line that a reader of a long log sees first.
+func (r Report) writeTotals(p *page) {
+	if len(p.lines) == 0 {
+		return
+	}
+	levels := map[cycles.Level]int{}
+	for _, c := range r.Cycles {
+		levels[c.Level]++
+	}
+	counts := []string{phrase.Count(levels[cycles.Deadlock], "deadlock")}
+	if risks := levels[cycles.Risk]; risks > 0 {
+		counts = append(counts, phrase.Count(risks, "risk"))
+	}
+	notes := 0
+	for _, g := range r.noteGroups() {
+		notes += len(g.notes)
+	}
+	if notes > 0 {
+		counts = append(counts, phrase.Count(notes, "note"))
+	}
+	line := "lockdep: found " + phrase.List(counts) + "."
+	if r.Accepted > 0 {
+		line += fmt.Sprintf(" The baseline accepts %s.", phrase.Count(r.Accepted, "other finding"))
+	}
+	switch {
+	case levels[cycles.Risk] == 0:
+	case r.Strict:
+		line += " Risks fail this run, which is strict."
+	default:
+		line += " Risks fail a run only with LOCKDEP_STRICT=1."
+	}
+	p.gap()
+	p.add(line)
+}
