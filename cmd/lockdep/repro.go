@@ -1,0 +1,112 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/check"
+	"github.com/lockdep/lockdep/internal/report"
+	"github.com/lockdep/lockdep/internal/repro"
+	"github.com/lockdep/lockdep/locks"
+)
+
+var reproCommand = command{
+	name: "repro", operands: "[ID | NUMBER | CLASS...]",
+	summary: "print a script that makes a finding deadlock in psql",
+	help: `Repro prints what to type into two or more psql terminals to get the deadlock on
+a real server, or says why no script can be made. Pick the finding by the ID in
+the report, or by names of its classes:
+
+  lockdep repro account invoice
+
+If that leaves several, repro lists them with numbers to pick by. Findings that
+the baseline accepts can be picked too.`,
+	define: defineRepro,
+}
+
+func defineRepro(flags *flag.FlagSet) action {
+	var dirs []string
+	flags.Func("dir", "read the records in this `directory`; may be repeated (default LOCKDEP_DIR or the user's cache)", func(dir string) error {
+		dirs = append(dirs, dir)
+		return nil
+	})
+	return func(operands []string, stdout, stderr io.Writer) error {
+		found, err := new(selection).load(dirs)
+		if err != nil {
+			return err
+		}
+		incomplete := found.reportGaps(stderr)
+		cycle, err := pick(check.New(found.project, found.records).Cycles(), operands)
+		if err != nil {
+			return err
+		}
+		script, err := repro.Script(cycle)
+		if err != nil {
+			return fmt.Errorf("no script for %s: %w", describe(cycle), err)
+		}
+		_, err = io.WriteString(stdout, script)
+		return errors.Join(err, incomplete)
+	}
+}
+
+func pick(all []cycles.Cycle, operands []string) (cycles.Cycle, error) {
+	if len(all) == 0 {
+		return cycles.Cycle{}, errors.New("the records have no finding to reproduce")
+	}
+	matches := matching(all, operands)
+	if len(matches) == 1 {
+		return all[matches[0]], nil
+	}
+	problem := "several findings match; pick one by its number or ID:"
+	if len(matches) == 0 {
+		problem, matches = fmt.Sprintf("no finding matches %q; pick one of:", strings.Join(operands, " ")), matching(all, nil)
+	}
+	lines := []string{problem}
+	for _, i := range matches {
+		lines = append(lines, fmt.Sprintf("  %2d  %s  %s", i+1, report.ID(all[i]), describe(all[i])))
+	}
+	return cycles.Cycle{}, usageError(strings.Join(lines, "\n"))
+}
+
+// matching returns the indexes of the findings that the operands fit best.
+func matching(all []cycles.Cycle, operands []string) []int {
+	var exact, wider []int
+	for i, c := range all {
+		names := classNames(c.Classes)
+		switch {
+		case len(operands) == 1 && (operands[0] == report.ID(c) || operands[0] == strconv.Itoa(i+1)):
+			return []int{i}
+		case !containsAll(names, operands):
+		case containsAll(operands, names):
+			exact = append(exact, i)
+		default:
+			wider = append(wider, i)
+		}
+	}
+	if exact != nil {
+		return exact
+	}
+	return wider
+}
+
+func containsAll(set, members []string) bool {
+	return !slices.ContainsFunc(members, func(m string) bool { return !slices.Contains(set, m) })
+}
+
+func classNames(classes []locks.Class) []string {
+	names := make([]string, len(classes))
+	for i, class := range classes {
+		names[i] = class.String()
+	}
+	return names
+}
+
+func describe(c cycles.Cycle) string {
+	return fmt.Sprintf("the %s (%s) on %s", c.Level, c.Kind, strings.Join(classNames(c.Classes), ", "))
+}
