@@ -1,0 +1,118 @@
+package repro
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/locks"
+)
+
+// A gate is an extra terminal that stops a statement between its two locks, for
+// a ring in which no terminal can pause by itself.
+type gate struct {
+	install, shut []string
+	// holderQueues is set when the gate stops the joint's holder as well. That
+	// one must then be first in line, to get the lock when the gate opens.
+	holderQueues bool
+}
+
+// gateAt returns a gate that stops terminal i short of the lock that it wants.
+func (r ring) gateAt(i int) (g gate, ok bool) {
+	waiter, holder := r[i], r.at(i+1)
+	want, held := waiter.want(), holder.step.Held
+	instance := r.joint(i)
+	table := pgx.Identifier{want.Class.Name}.Sanitize()
+	mode := gateMode(want.Mode, held.Mode)
+
+	var lock string
+	switch {
+	case want.Class.Kind == locks.Table:
+		lock = fmt.Sprintf("LOCK TABLE %s IN %s MODE;", table, mode)
+	case want.Class.Kind == locks.Advisory:
+		lock, ok = advisoryGate(instance, holder)
+		if !ok {
+			return gate{}, false
+		}
+		mode = locks.AdvisoryExclusive
+	case want.Mode == locks.UniqueKey || held.Mode == locks.UniqueKey:
+		return insertGate(table, instance, waiter.renamed(waiter.step.Held.Class, waiter.held), want.Class == waiter.step.Held.Class)
+	case want.Class.Kind == locks.Rows && instance != nil:
+		lock = fmt.Sprintf("SELECT 1 FROM %s WHERE %s %s;", table, condition("", instance), mode)
+	default:
+		return gate{}, false
+	}
+	return gate{shut: []string{"BEGIN;", lock}, holderQueues: mode.Conflicts(held.Mode)}, lock == phrase.Printable(lock)
+}
+
+// joint returns the instance on which terminal i meets the next, if either names it.
+func (r ring) joint(i int) locks.Instance {
+	waiter, holder := r.at(i), r.at(i+1)
+	if waiter.wanted != nil {
+		return waiter.renamed(waiter.want().Class, waiter.wanted)
+	}
+	return holder.renamed(holder.step.Held.Class, holder.held)
+}
+
+// gateMode is the holder's own mode where that can be shared, and otherwise one
+// that stops both sides.
+func gateMode(want, held locks.Mode) locks.Mode {
+	if held.Conflicts(held) {
+		return max(want, held)
+	}
+	return held
+}
+
+// condition matches one row. The qualifier goes before each column.
+func condition(qualifier string, instance locks.Instance) string {
+	columns := strings.Split(instance[0].Key, ",")
+	var terms []string
+	for i, value := range instance[0].Values() {
+		terms = append(terms, qualifier+pgx.Identifier{columns[min(i, len(columns)-1)]}.Sanitize()+" = "+quote(value))
+	}
+	return strings.Join(terms, " AND ")
+}
+
+// insertGate stops an insert with a trigger, because those who wait for a unique
+// key form no line. Only a terminal that has inserted its first key is stopped.
+func insertGate(table string, wanted, first locks.Instance, sameTable bool) (gate, bool) {
+	if wanted == nil || first == nil || !sameTable {
+		return gate{}, false
+	}
+	body := fmt.Sprintf("BEGIN IF %s THEN PERFORM set_config('lockdep.halfway', 'on', true); "+
+		"ELSIF %s AND current_setting('lockdep.halfway', true) = 'on' THEN PERFORM pg_advisory_xact_lock_shared(hashtext('lockdep')); "+
+		"END IF; RETURN NEW; END", condition("NEW.", first), condition("NEW.", wanted))
+	tag := "$gate$"
+	for strings.Contains(body, tag) {
+		tag = "$" + strings.Trim(tag, "$") + "_$"
+	}
+	g := gate{
+		install: []string{
+			fmt.Sprintf("CREATE OR REPLACE FUNCTION lockdep_gate() RETURNS trigger LANGUAGE plpgsql AS %s %s %[1]s;", tag, body),
+			fmt.Sprintf("CREATE OR REPLACE TRIGGER lockdep_gate BEFORE INSERT ON %s FOR EACH ROW EXECUTE FUNCTION lockdep_gate();", table),
+		},
+		shut: []string{"BEGIN;", "SELECT pg_advisory_xact_lock(hashtext('lockdep'));"},
+	}
+	return g, table+body == phrase.Printable(table+body)
+}
+
+// advisoryGate takes a key that is a number or two, or text that the holder gives to hashtext.
+func advisoryGate(instance locks.Instance, holder *terminal) (lock string, ok bool) {
+	if instance == nil {
+		return "", false
+	}
+	values := instance[0].Values()
+	hashed := slices.ContainsFunc(holder.statements[len(holder.statements)-1], func(l parser.Lexeme) bool { return l.Is("hashtext") })
+	switch {
+	case hashed && len(values) == 1:
+		return fmt.Sprintf("SELECT pg_advisory_xact_lock(hashtext(%s));", quote(values[0])), true
+	case !slices.ContainsFunc(values, func(v string) bool { return !isDigits(strings.TrimPrefix(v, "-")) }):
+		return fmt.Sprintf("SELECT pg_advisory_xact_lock(%s);", strings.Join(values, ", ")), true
+	default:
+		return "", false
+	}
+}

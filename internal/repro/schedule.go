@@ -1,0 +1,74 @@
+package repro
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lockdep/lockdep/internal/phrase"
+)
+
+// A move is what to type into one terminal before going on to the next.
+type move struct {
+	terminal int
+	label    string
+
+	remark string
+	lines  []string
+}
+
+// schedule has every terminal run up to its last statement, and then sends those
+// backwards round the ring, so that each finds its lock taken. A statement that
+// takes both of a step's locks takes the first on its way.
+func (r ring) schedule() ([]move, error) {
+	var opening []move
+	last := make(map[*terminal]move, len(r))
+	for i, t := range r {
+		lines, err := t.lines()
+		if err != nil {
+			return nil, err
+		}
+		end := len(lines) - 1
+		if end > 0 {
+			opening = append(opening, move{terminal: t.number, label: t.name(), lines: lines[:end]})
+		}
+		remark := fmt.Sprintf("waits for terminal %d, which holds %s", r.at(i+1).number, phrase.Class(t.want().Class))
+		last[t] = move{t.number, t.name(), remark, lines[end:]}
+	}
+	backwardsFrom := func(start int) (moves []move) {
+		for n := range r {
+			moves = append(moves, last[r.at(start-n)])
+		}
+		return moves
+	}
+
+	for i := range r {
+		if !r.at(i + 1).halfway() {
+			closing := backwardsFrom(i)
+			closing[len(closing)-1].remark += ", and so closes the ring"
+			return append(opening, closing...), nil
+		}
+	}
+	for i := range r {
+		g, ok := r.gateAt(i)
+		if !ok {
+			continue
+		}
+		closing := backwardsFrom(i)
+		if g.holderQueues {
+			closing = backwardsFrom(i + 1)
+			closing[1].remark = "waits in line behind it"
+		}
+		number := len(r) + 1
+		closing[0].remark = fmt.Sprintf("waits for terminal %d", number)
+		shut := move{terminal: number, label: "gate", remark: "stops a statement halfway, as chance does in production", lines: g.shut}
+		open := move{terminal: number, label: "gate", remark: "lets it go on, which closes the ring", lines: []string{"ROLLBACK;"}}
+		moves := slices.Concat(opening, []move{shut}, closing, []move{open})
+		if g.install != nil {
+			install := move{terminal: number, label: "gate", remark: "adds a trigger that stays, so use a scratch database", lines: g.install}
+			moves = slices.Insert(moves, 0, install)
+		}
+		return moves, nil
+	}
+	return nil, errors.New("every path takes both its locks in one statement, and lockdep cannot name a row on which to stop one halfway")
+}

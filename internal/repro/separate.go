@@ -1,0 +1,95 @@
+package repro
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/lockdep/lockdep/locks"
+)
+
+// separate gives a terminal instances of its own where it would wait too early:
+// two copies of a path replay one example, and so insert the same keys.
+func (r ring) separate() {
+	for i, t := range r {
+		for _, l := range t.step.Edge.Held {
+			for _, instance := range l.Instances {
+				if len(instance) > 0 && !t.isRenamed(l.Class, instance) && r[:i].block(l, instance) {
+					t.renameEverywhere(l, instance)
+				}
+			}
+		}
+	}
+}
+
+func (t *terminal) isRenamed(class locks.Class, instance locks.Instance) bool {
+	return slices.ContainsFunc(t.renamings, func(r renaming) bool { return r.class == class && r.from.Is(instance) })
+}
+
+// block reports whether one of the terminals holds the instance against l.
+func (r ring) block(l locks.Lock, instance locks.Instance) bool {
+	for _, t := range r {
+		for _, held := range t.step.Edge.Held {
+			if held.Class == l.Class && held.Mode.Conflicts(l.Mode) &&
+				slices.ContainsFunc(held.Instances, func(other locks.Instance) bool { return t.renamed(l.Class, other).Is(instance) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// renameEverywhere makes up a new instance. Later statements may refer to it, so
+// a value that is too long to be a coincidence changes in them too.
+func (t *terminal) renameEverywhere(l locks.Lock, instance locks.Instance) {
+	const distinctive = 4
+	made := renaming{class: l.Class, from: instance}
+	for _, name := range instance {
+		fresh, edits := t.freshName(l, name)
+		if edits == nil {
+			continue
+		}
+		made.to, made.edits = append(made.to, fresh), append(made.edits, edits...)
+		for at := l.At + 1; at < len(t.statements); at++ {
+			for i, lexeme := range t.statements[at] {
+				if e := edits[0]; mentions(lexeme, e.from) && (len(e.from) >= distinctive || strings.HasPrefix(lexeme.Column, l.Class.Name)) {
+					made.edits = append(made.edits, edit{at, i, e.from, e.to})
+				}
+			}
+		}
+	}
+	if made.to != nil {
+		t.renamings = append(t.renamings, made)
+	}
+}
+
+// freshName changes the last of a key's columns that no joint depends on.
+func (t *terminal) freshName(l locks.Lock, name locks.Name) (locks.Name, []edit) {
+	for i := range slices.Backward(name.Values()) {
+		values := name.Values()
+		values[i] = freshValue(values[i], t.number)
+		fresh := locks.Name{Key: name.Key, Value: strings.Join(values, "\x00")}
+		edits, _ := t.editsFor(l, locks.Instance{name}, locks.Instance{fresh})
+		edits = slices.DeleteFunc(edits, func(e edit) bool { return e.from == e.to })
+		if len(edits) > 0 && !t.contradicts(edits) {
+			return fresh, edits
+		}
+	}
+	return name, nil
+}
+
+// freshValue returns a value of the same type that the tests are unlikely to have used.
+func freshValue(value string, terminal int) string {
+	if n, err := strconv.ParseInt(value, 10, 64); err == nil {
+		return strconv.FormatInt(n+1000*int64(terminal), 10)
+	}
+	var id pgtype.UUID
+	if id.Scan(value) == nil {
+		id.Bytes[0] += byte(terminal)
+		return id.String()
+	}
+	return fmt.Sprintf("%s-%d", value, terminal)
+}

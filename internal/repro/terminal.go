@@ -1,0 +1,104 @@
+package repro
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/locks"
+)
+
+// A terminal replays one step of a ring.
+type terminal struct {
+	number int
+	step   cycles.Step
+	// statements ends with the one that waits.
+	statements []statement
+	// held and wanted are the instances at the terminal's two joints, as its test
+	// had them. They are nil for a table and for unnamed rows.
+	held, wanted locks.Instance
+	renamings    []renaming
+}
+
+// A renaming has a terminal use another instance than its test did.
+type renaming struct {
+	class    locks.Class
+	from, to locks.Instance
+	edits    []edit
+}
+
+func newTerminal(number int, step cycles.Step) (*terminal, error) {
+	t := &terminal{number: number, step: step}
+	path, want := step.Edge.Path, step.Edge.Want
+	switch {
+	case path == nil:
+		return t, errors.New("no example of the path was kept")
+	case want.At < 0 || want.At >= len(path.Example):
+		return t, errors.New("the path is longer than the example that lockdep keeps of it")
+	}
+	for _, example := range path.Example[:want.At+1] {
+		s, err := newStatement(example)
+		if err != nil {
+			return t, fmt.Errorf("%s: %w", phrase.Shorten(example.SQL, 60), err)
+		}
+		t.statements = append(t.statements, s)
+	}
+	if len(want.Instances) > 0 {
+		t.wanted = want.Instances[0]
+	}
+	return t, nil
+}
+
+func (t *terminal) name() string { return phrase.Function(t.step.Function) }
+
+func (t *terminal) want() locks.Lock { return t.step.Edge.Want }
+
+// locks returns all that the terminal holds, and what it wants.
+func (t *terminal) locks() []locks.Lock {
+	return slices.Concat([]locks.Lock{t.step.Held}, t.step.Edge.Held, []locks.Lock{t.want()})
+}
+
+// halfway reports whether one statement takes both of the step's locks, so that
+// the terminal cannot pause between them.
+func (t *terminal) halfway() bool { return t.step.Held.At == t.want().At }
+
+// renamed returns the instance that the script uses in place of the test's.
+func (t *terminal) renamed(class locks.Class, instance locks.Instance) locks.Instance {
+	for _, r := range t.renamings {
+		if r.class == class && r.from.Is(instance) {
+			return r.to
+		}
+	}
+	return instance
+}
+
+func (t *terminal) edits() (edits []edit) {
+	for _, r := range t.renamings {
+		edits = append(edits, r.edits...)
+	}
+	return edits
+}
+
+// lines returns the statements as psql is to get them.
+func (t *terminal) lines() ([]string, error) {
+	var lines []string
+	for at, s := range t.statements {
+		line, err := s.line(slices.DeleteFunc(t.edits(), func(e edit) bool { return e.at != at }))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", t.name(), err)
+		}
+		lines = append(lines, line)
+	}
+	if t.beginsUnsaid() {
+		lines = slices.Insert(lines, 0, "BEGIN;")
+	}
+	return lines, nil
+}
+
+// beginsUnsaid reports whether the statements share a transaction without a BEGIN,
+// as those of a batch do.
+func (t *terminal) beginsUnsaid() bool {
+	return len(t.statements) > 1 && t.want().Mode != locks.AwaitSnapshots && !slices.ContainsFunc(t.statements, statement.begins)
+}

@@ -1,0 +1,99 @@
+package repro
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/locks"
+)
+
+func write(c cycles.Cycle, r ring, moves []move) string {
+	var out strings.Builder
+	comment := func(line string) { out.WriteString(strings.TrimSpace("-- "+phrase.Printable(line)) + "\n") }
+	list := func(heading string, items []string) {
+		if len(items) == 0 {
+			return
+		}
+		comment("")
+		comment(heading)
+		slices.Sort(items)
+		for _, item := range slices.Compact(items) {
+			comment("  " + item)
+		}
+	}
+
+	terminals := slices.MaxFunc(moves, func(a, b move) int { return a.terminal - b.terminal }).terminal
+	comment(fmt.Sprintf("Open %d psql terminals on a database with the tests' schema, and take the steps in order.", terminals))
+	if c.Doubt != "" {
+		comment(fmt.Sprintf("This finding is a %s (%s), so the steps may not end in a deadlock.", c.Level, c.Doubt))
+	}
+	present, absent := r.rows()
+	list("These rows must exist:", present)
+	list("These rows must not exist:", absent)
+	list("These locks must fall on the same row or key:", r.unnamedJoints())
+
+	for i, m := range moves {
+		out.WriteString("\n")
+		heading := fmt.Sprintf("%d. Terminal %d (%s)", i+1, m.terminal, m.label)
+		if m.remark != "" {
+			heading += " " + m.remark
+		}
+		comment(heading)
+		out.WriteString(strings.Join(m.lines, "\n") + "\n")
+	}
+	out.WriteString("\n")
+	comment("After deadlock_timeout, a second by default, one terminal fails with SQLSTATE 40P01.")
+	comment("Then close them all.")
+	return out.String()
+}
+
+// rows lists what the terminals lock and what they insert.
+func (r ring) rows() (present, absent []string) {
+	for _, t := range r {
+		for _, l := range t.locks() {
+			for _, instance := range l.Instances {
+				if l.Class.Kind != locks.Rows {
+					continue
+				}
+				row := phrase.Class(l.Class) + " with " + phrase.Instance(t.renamed(l.Class, instance))
+				if l.Mode == locks.UniqueKey {
+					absent = append(absent, row)
+				} else {
+					present = append(present, row)
+				}
+			}
+		}
+	}
+	// An upsert has both kinds of lock on a row. The ring says which arm it needs.
+	if slices.ContainsFunc(r, func(t *terminal) bool { return t.step.Held.Mode == locks.UniqueKey }) {
+		return slices.DeleteFunc(present, func(row string) bool { return slices.Contains(absent, row) }), absent
+	}
+	return present, slices.DeleteFunc(absent, func(row string) bool { return slices.Contains(present, row) })
+}
+
+// unnamedJoints lists the joints that only the data can make meet.
+func (r ring) unnamedJoints() (joints []string) {
+	for i, waiter := range r {
+		holder, want := r.at(i+1), waiter.want()
+		if want.Class.Kind != locks.Rows && want.Class.Kind != locks.Advisory || waiter.wanted != nil && holder.held != nil {
+			continue
+		}
+		joints = append(joints, fmt.Sprintf("%s: what terminal %d asks for%s and what terminal %d holds%s", phrase.Class(want.Class),
+			waiter.number, waiter.aside(want, waiter.wanted), holder.number, holder.aside(holder.step.Held, holder.held)))
+	}
+	return joints
+}
+
+func (t *terminal) aside(l locks.Lock, instance locks.Instance) string {
+	switch {
+	case instance != nil:
+		return " (" + phrase.Instance(t.renamed(l.Class, instance)) + ")"
+	case len(l.Through) > 0:
+		return " (through " + phrase.Through(l.Through) + ")"
+	default:
+		return ""
+	}
+}
