@@ -39,14 +39,14 @@ func defineVerdict(flags *flag.FlagSet, gate bool) action {
 	var s selection
 	s.define(flags)
 	format := choice(flags, "format", "text", "json", "github")
-	full := flags.Bool("full", false, "print every finding, path and note, where the text would give a count")
+	all := flags.Bool("all", false, "print every finding, path and note, where the text would give a count")
 	return func(dirs []string, stdout, stderr io.Writer) error {
 		found, err := s.load(dirs)
 		if err != nil {
 			return err
 		}
 		v := judge(found, stderr)
-		v.Report.Full = *full
+		v.Report.Full = *all
 		switch *format {
 		case "json":
 			err = report.JSON(stdout, v.Report)
