@@ -39,7 +39,14 @@ func Shorten(text string, width int) string {
 	}
 	tail := (width - len(gap)) / 2
 	head := width - len(gap) - tail
-	return strings.TrimSpace(string(runes[:head])) + gap + strings.TrimSpace(string(runes[len(runes)-tail:]))
+	start, end := string(runes[:head]), string(runes[len(runes)-tail:])
+	if i := strings.LastIndex(start, " "); i > len(start)/2 {
+		start = start[:i]
+	}
+	if i := strings.Index(end, " "); i >= 0 && i < len(end)/2 {
+		end = end[i+1:]
+	}
+	return start + gap + end
 }
 
 // List joins items as in "a, b and c".

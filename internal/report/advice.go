@@ -161,7 +161,7 @@ func sortRows(f finding) (ways []string) {
 		case order.Direction == locks.Unordered && want.Class.Kind == locks.Advisory:
 			ways = append(ways, fmt.Sprintf("Take the keys from a subquery with ORDER BY at %s.", place(s, want)))
 		case order.Direction == locks.Unordered:
-			ways = append(ways, fmt.Sprintf("Lock the rows in order before %s, or in a CTE of that statement: SELECT ... FROM %s WHERE ... ORDER BY %s %s.",
+			ways = append(ways, fmt.Sprintf("Before %s, or in a CTE of that statement, select the rows of %s with ORDER BY %s and %s.",
 				place(s, want), phrase.Class(want.Class), sortKey(s), rowMode(want.Mode)))
 		case order.Sorted:
 			sorted = append(sorted, place(s, want))
@@ -180,8 +180,11 @@ func sortKey(s cycles.Step) string {
 	if instances := s.Edge.Want.Instances; key == "" && len(instances) > 0 && len(instances[0]) > 0 {
 		key = instances[0][0].Key
 	}
+	if key == "" && s.Edge.Want.Class.Kind == locks.Advisory {
+		return "value"
+	}
 	if key == "" {
-		return "key"
+		return "the primary key"
 	}
 	return phrase.Printable(strings.ReplaceAll(key, ",", ", "))
 }

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	proseWidth = 100
+	proseWidth = 116
 	sqlWidth   = 72
 )
 

@@ -21,7 +21,7 @@ const (
 	listedTests   = 2
 )
 
-const showAll = "go tool lockdep report -all"
+const showAll = "go tool lockdep report -full"
 
 // Text writes the report for a terminal. It writes nothing when there is nothing to say.
 func Text(w io.Writer, r Report) error {

@@ -20,7 +20,7 @@ func (r Report) writeStale(p *page) {
 	for _, entry := range r.sortedStale() {
 		p.add(fmt.Sprintf("    %s:%d  %s", entry.File, entry.Line, phrase.Shorten(entry.Text, r.limit(160))))
 	}
-	p.add("  Remove them, so that they cannot hide a new one.")
+	p.add("  Remove them with go tool lockdep baseline -prune, so that they cannot hide a new finding.")
 }
 
 func (r Report) writeWatched(p *page) {
@@ -67,6 +67,9 @@ func (r Report) writeTotals(p *page) {
 		levels[c.Level]++
 	}
 	counts := []string{phrase.Count(levels[cycles.Deadlock], "deadlock")}
+	if levels[cycles.Deadlock] == 0 {
+		counts[0] = "no deadlock"
+	}
 	if risks := levels[cycles.Risk]; risks > 0 {
 		counts = append(counts, phrase.Count(risks, "risk"))
 	}
@@ -89,5 +92,5 @@ func (r Report) writeTotals(p *page) {
 		line += " Risks fail a run only with LOCKDEP_STRICT=1."
 	}
 	p.gap()
-	p.add(line)
+	p.prose("", line)
 }
