@@ -68,6 +68,7 @@ type settings struct {
 func newSettings(opts []Option) settings {
 	var s settings
 	s.strict = s.isOn("LOCKDEP_STRICT")
+	s.ddl, _ = strconv.ParseBool(os.Getenv("LOCKDEP_DDL")) // A bad value is the recorder's to judge.
 	s.allowCache = s.isOn("LOCKDEP_CACHE")
 	for _, opt := range opts {
 		if opt.apply != nil {

@@ -79,7 +79,7 @@ func (p process) record(taken recorder.Taken, run store.Run, testsFailed bool) s
 		Finished:    time.Now().UTC(),
 		Filter:      filter(importPath),
 		TestsFailed: testsFailed,
-		Options:     store.Options{Strict: p.strict, Guards: p.guards},
+		Options:     store.Options{Strict: p.strict, DDL: p.ddl, Guards: p.guards},
 		Watched:     taken.Watched,
 	}
 	if p.baseline != "" {

@@ -52,6 +52,15 @@ func (b baselines) acceptAll(f Finding) bool {
 	return len(f.Steps) > 0 && !slices.ContainsFunc(f.Steps, func(s cycles.Step) bool { return !b.accept(f, s) })
 }
 
+func (b baselines) haveMigrations() bool {
+	for _, one := range b {
+		if slices.ContainsFunc(one.file.Entries, func(e baseline.Entry) bool { return e.Step.Migration }) {
+			return true
+		}
+	}
+	return false
+}
+
 // BaselinePaths returns the baselines that the records name, sorted.
 func (c *Check) BaselinePaths() []string { return slices.Sorted(maps.Keys(c.baselines)) }
 

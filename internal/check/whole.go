@@ -12,7 +12,7 @@ import (
 // Finished returns why the records may lack paths that their tests would have
 // taken, or nil.
 func (c *Check) Finished() error {
-	traced := false
+	traced, ddl := false, false
 	for _, r := range c.records {
 		if r.TestsFailed {
 			return fmt.Errorf("the tests of %s failed", r.Package)
@@ -21,9 +21,13 @@ func (c *Check) Finished() error {
 			return fmt.Errorf("the run of %s had errors", r.Package)
 		}
 		traced = traced || r.Watched.Statements > 0
+		ddl = ddl || r.Options.DDL
 	}
 	if !traced {
 		return errors.New("no statement was traced")
+	}
+	if !ddl && c.baselines.haveMigrations() {
+		return errors.New("the baseline lists migrations, and DDL was off")
 	}
 	return nil
 }

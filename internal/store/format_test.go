@@ -40,7 +40,7 @@ func sample() Record {
 			Package: "example.com/app/billing", Root: "/src/app", Dir: "billing", Tags: "integration",
 			Run: "go-build123", Finished: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
 			Filter: "-short", TestsFailed: true, Errors: []string{"a bad option"},
-			Options: Options{Strict: true, Guards: []string{"account"}, Baseline: "lockdep.baseline"},
+			Options: Options{Strict: true, DDL: true, Guards: []string{"account"}, Baseline: "lockdep.baseline"},
 			Watched: locks.Watched{Statements: 4, Transactions: 1, Locking: 3, Named: 2, Classes: []locks.Class{account}},
 		},
 		Notes: []locks.Note{{Kind: locks.Unnamed, Message: "rows of account are unnamed", Remedy: "Return the key.", Site: site, SQL: update}},

@@ -42,6 +42,8 @@ type Header struct {
 // Options are the choices that bear on judging a record.
 type Options struct {
 	Strict bool `json:"strict,omitempty"`
+	// DDL is set when migrations counted as paths.
+	DDL bool `json:"ddl,omitempty"`
 	// Guards has names of classes.
 	Guards []string `json:"guards,omitempty"`
 	// Baseline is the baseline's path within the project, or empty.
