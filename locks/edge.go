@@ -1,5 +1,10 @@
 package locks
 
+import (
+	"fmt"
+	"strings"
+)
+
 // An Edge is a moment of one path: it holds some locks and waits for another.
 // Edges share the values behind their pointers and slices, so treat them as
 // read-only.
@@ -44,6 +49,19 @@ type Site struct {
 	Frames []Frame `json:"frames"`
 	// Test names the test function, when the stack shows it.
 	Test string `json:"test,omitempty"`
+}
+
+// String writes the site as one line, which is what lockdep.IgnoreSites matches:
+// "function file:line" for each frame, innermost first, joined by " < ".
+func (s *Site) String() string {
+	if s == nil {
+		return ""
+	}
+	frames := make([]string, len(s.Frames))
+	for i, f := range s.Frames {
+		frames[i] = fmt.Sprintf("%s %s:%d", f.Function, f.File, f.Line)
+	}
+	return strings.Join(frames, " < ")
 }
 
 // A Frame is one call in a [Site].

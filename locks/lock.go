@@ -25,7 +25,8 @@ type Class struct {
 	// Name is the table's name without its schema, or the advisory purpose.
 	Name string `json:"name"`
 	// Shape is a digest of the table's column names, which tells apart unrelated
-	// tables of one name. It is empty for other kinds and for unread tables.
+	// tables of one name, and is empty for an unread table. For a hashed advisory
+	// key it is the hash function.
 	Shape string `json:"shape,omitempty"`
 }
 
@@ -50,8 +51,8 @@ type Name struct {
 // Values returns the value of each of the key's columns.
 func (n Name) Values() []string { return strings.Split(n.Value, "\x00") }
 
-// An Instance is one member of a class, under every name known for it. A row's
-// primary key comes first.
+// An Instance is one member of a class, under every name known for it. The name
+// that the statement used comes first.
 type Instance []Name
 
 // Is reports whether the two instances share a name.

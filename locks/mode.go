@@ -52,25 +52,25 @@ func setOf(modes ...Mode) (set modeSet) {
 	return set
 }
 
-// span is every mode from first to last.
-func span(first, last Mode) modeSet { return 1<<(last+1) - 1<<first }
+// between is every mode from first to last.
+func between(first, last Mode) modeSet { return 1<<(last+1) - 1<<first }
 
 var conflicts = [...]modeSet{
 	AccessShare:          setOf(AccessExclusive),
-	RowShare:             span(Exclusive, AccessExclusive),
-	RowExclusive:         span(Share, AccessExclusive),
-	ShareUpdateExclusive: span(ShareUpdateExclusive, AccessExclusive),
-	Share:                span(RowExclusive, AccessExclusive) &^ setOf(Share),
-	ShareRowExclusive:    span(RowExclusive, AccessExclusive),
-	Exclusive:            span(RowShare, AccessExclusive),
-	AccessExclusive:      span(AccessShare, AccessExclusive),
+	RowShare:             between(Exclusive, AccessExclusive),
+	RowExclusive:         between(Share, AccessExclusive),
+	ShareUpdateExclusive: between(ShareUpdateExclusive, AccessExclusive),
+	Share:                between(RowExclusive, AccessExclusive) &^ setOf(Share),
+	ShareRowExclusive:    between(RowExclusive, AccessExclusive),
+	Exclusive:            between(RowShare, AccessExclusive),
+	AccessExclusive:      between(AccessShare, AccessExclusive),
 	ForKeyShare:          setOf(ForUpdate),
-	ForShare:             span(ForNoKeyUpdate, ForUpdate),
-	ForNoKeyUpdate:       span(ForShare, ForUpdate),
-	ForUpdate:            span(ForKeyShare, ForUpdate),
+	ForShare:             between(ForNoKeyUpdate, ForUpdate),
+	ForNoKeyUpdate:       between(ForShare, ForUpdate),
+	ForUpdate:            between(ForKeyShare, ForUpdate),
 	UniqueKey:            setOf(UniqueKey),
 	AdvisoryShared:       setOf(AdvisoryExclusive),
-	AdvisoryExclusive:    span(AdvisoryShared, AdvisoryExclusive),
+	AdvisoryExclusive:    between(AdvisoryShared, AdvisoryExclusive),
 	OpenSnapshot:         setOf(AwaitSnapshots),
 	AwaitSnapshots:       setOf(OpenSnapshot),
 }

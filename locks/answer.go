@@ -1,0 +1,158 @@
+package locks
+
+import (
+	"slices"
+
+	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/internal/value"
+)
+
+// An answer is what the server said of a query's rows, and what the query around it asks of them.
+type answer struct {
+	count   int
+	columns []AnswerColumn
+	// locking is a locking clause further out that reaches into the query.
+	locking *parser.Locking
+}
+
+var unanswered = answer{count: unknownCount}
+
+// renamed returns the answer as the one source of a query gave it.
+func (a answer) renamed(outputs []parser.Output) answer {
+	inner := answer{count: a.count}
+	for _, out := range outputs {
+		switch {
+		case out.Expr.Kind == parser.Star:
+			return answer{count: a.count, columns: a.columns}
+		case out.Expr.Active:
+			inner.count = unknownCount // it may return a set
+		case out.Expr.Kind == parser.Column:
+			if column := a.column(out.Name, 0); column != nil {
+				inner.columns = append(inner.columns, *column)
+				inner.columns[len(inner.columns)-1].Name = out.Expr.Text
+			}
+		}
+	}
+	return inner
+}
+
+// column finds a column by name and, among several of that name, by table.
+func (a answer) column(name string, table uint32) (found *AnswerColumn) {
+	named, ofTable := 0, 0
+	for i := range a.columns {
+		column := &a.columns[i]
+		if column.Name != name || len(column.Values) != a.count {
+			continue
+		}
+		if named++; column.Table == table {
+			ofTable++
+		}
+		if named == 1 || column.Table == table {
+			found = column
+		}
+	}
+	if named > 1 && ofTable != 1 {
+		return nil
+	}
+	return found
+}
+
+// outcome returns the ith output's values, if they were kept.
+func (a answer) outcome(i int) *vector {
+	at := slices.IndexFunc(a.columns, func(column AnswerColumn) bool { return column.Index == i })
+	if at < 0 || a.count < 1 {
+		return nil
+	}
+	v := listed(a.columns[at].values())
+	return &v
+}
+
+func (c *AnswerColumn) values() []value.Value {
+	values := make([]value.Value, len(c.Values))
+	for i, datum := range c.Values {
+		values[i] = datum.value()
+	}
+	return values
+}
+
+// apply tells a source's rows what the answer shows of them. Columns in changed
+// show new values, which are left out.
+func (a answer) apply(q *parser.Query, sc *scope, s *source, changed []binding) {
+	rs := s.rows
+	if a.count == 0 {
+		rs.traits |= noGuard
+	}
+	if a.count < 1 {
+		return
+	}
+	var shown []binding
+	show := func(column int, name string) {
+		if column < 0 || slices.ContainsFunc(changed, func(b binding) bool { return b.column == column }) {
+			return
+		}
+		if found := a.column(name, uint32(rs.table.OID)); found != nil {
+			shown = append(shown, binding{column, vector{many: found.values()}})
+		}
+	}
+	for _, out := range q.Outputs {
+		switch {
+		case a.columns == nil:
+		case out.Expr.Kind == parser.Column:
+			if from, column := sc.resolve(out.Expr); from == s {
+				show(column, out.Name)
+			}
+		case out.Expr.Kind == parser.Star && (out.Expr.Qualifier == "" || out.Expr.Qualifier == s.alias):
+			for _, kept := range a.columns {
+				if column, found := s.find(kept.Name); found {
+					show(column, kept.Name)
+				}
+			}
+		}
+	}
+	rs.adopt(shown, a.count)
+}
+
+// adopt takes the columns of an answer with count rows.
+func (rs *rowset) adopt(shown []binding, count int) {
+	dim := rs.dim
+	switch {
+	case rs.fresh && dim.listed() == count && dim.inSequence():
+		for _, b := range shown { // an insert answers in the order of its input
+			answered := slices.Clone(b.many)
+			for turn, v := range answered {
+				b.many[dim.index(turn)] = v
+			}
+		}
+	case dim == nil:
+		for i := range shown { // a join may repeat the one row
+			shown[i].many = shown[i].many[:1]
+		}
+	case !rs.isNamedBy(shown):
+		if dim.size > count {
+			rs.traits |= noGuard // some of the listed rows were not there
+		}
+		return
+	case count == 1:
+		dim = nil
+	default:
+		dim = &dimension{size: count, most: count, sequence: rs.dim.sequence, sorts: rs.dim.sorts, owner: rs.dim.owner}
+		if dim.sequence == bySort {
+			dim.sorted = upTo(count)
+		}
+	}
+	for _, b := range shown {
+		v, before := listedIn(dim, b.many), rs.value(b.column)
+		v.id, v.one.Literal = before.id, before.one.Literal
+		rs.set(b.column, v)
+	}
+	rs.dim = dim
+}
+
+func (rs *rowset) isNamedBy(shown []binding) bool {
+	return slices.ContainsFunc(rs.table.keys, func(k key) bool {
+		return k.NamesRows() && !slices.ContainsFunc(k.columns, func(column int) bool {
+			b := rs.binding(column)
+			return (b == nil || b.dim != nil) && !slices.ContainsFunc(shown, func(s binding) bool { return s.column == column })
+		})
+	})
+}

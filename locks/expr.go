@@ -1,0 +1,204 @@
+package locks
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/internal/value"
+)
+
+func (p *replayer) values(exprs []*parser.Expr, sc *scope) []vector {
+	vectors := make([]vector, len(exprs))
+	for i, e := range exprs {
+		vectors[i] = p.value(e, sc)
+	}
+	return vectors
+}
+
+// value evaluates an expression as far as it can be, and takes the locks of its
+// calls and subqueries.
+func (p *replayer) value(e *parser.Expr, sc *scope) vector {
+	switch e.Kind {
+	case parser.Number, parser.String:
+		x := sc.frame.execution
+		return scalar(value.Value{State: value.Known, Text: e.Text, Literal: x == nil || x.wrote(e)})
+	case parser.Null:
+		return scalar(value.Value{State: value.Null})
+	case parser.Default:
+		return scalar(value.Value{State: value.Generated})
+	case parser.Param:
+		return sc.frame.param(e.Index)
+	case parser.Column:
+		return sc.column(e)
+	case parser.Call:
+		if _, done := sc.results[e]; !done {
+			put(&sc.results, e, p.identified(p.call(e, sc)))
+		}
+		return sc.results[e]
+	case parser.Subquery:
+		return first(p.subquery(e.Query, sc))
+	case parser.Gather:
+		return gather(p.subquery(e.Query, sc).column(0))
+	case parser.Cast:
+		return cast(p.value(e.Args[0], sc), e.Text)
+	case parser.Case:
+		return p.choose(e.Args, sc)
+	case parser.Operator:
+		if differ, ok := sc.frame.comparesVersions(e); ok {
+			return scalar(differ)
+		}
+	}
+	args := p.values(e.Args, sc)
+	if e.Kind == parser.Array {
+		v := combine(args, func(elements []value.Value) value.Value { return value.Array(slices.Clone(elements)) })
+		if len(args) > 0 {
+			v.hash = args[0].hash
+		}
+		return v
+	}
+	return apply(operationOf(e), args)
+}
+
+// apply runs an operation. What is computed from one hash and from constants
+// still stands for the text that was hashed.
+func apply(op operation, args []vector) vector {
+	if i := slices.IndexFunc(args, func(v vector) bool { return v.hash != "" }); i >= 0 {
+		for j, other := range args {
+			if j != i && (other.hash != "" || other.single().State != value.Known) {
+				return combine(args, unknown)
+			}
+		}
+		return args[i]
+	}
+	return combine(args, op)
+}
+
+func (p *replayer) subquery(q *parser.Query, sc *scope) *relation {
+	if sc.relations[q] == nil {
+		put(&sc.relations, q, p.query(q, sc, unanswered))
+	}
+	return sc.relations[q]
+}
+
+// first returns a relation's one value.
+func first(r *relation) vector {
+	v := r.column(0)
+	if v.dim != nil && v.dim.owner == nil {
+		return vector{one: v.single(), origin: v.origin, hash: v.hash}
+	}
+	return v
+}
+
+// gather makes an array of a column, if its values and their order are known.
+func gather(v vector) vector {
+	if !v.dim.inSequence() || v.dim.listed() == 0 || v.dim == nil {
+		return vector{}
+	}
+	elements := make([]value.Value, v.dim.size)
+	for turn := range elements {
+		elements[turn] = v.at(v.dim.index(turn))
+	}
+	return vector{one: value.Array(elements), hash: v.hash}
+}
+
+func cast(v vector, typeName string) vector {
+	switch typeName {
+	case "int2", "int4", "int8", "uuid", "bool":
+		if v.hash == "" && v.many == nil && v.one.State == value.Known {
+			v.one.Text = value.Canonical(typeName, v.one.Text)
+		}
+	}
+	return v
+}
+
+// choose evaluates a CASE. An arm that may not run takes its locks uncertainly.
+func (p *replayer) choose(args []*parser.Expr, sc *scope) vector {
+	if len(args) == 1 {
+		return p.value(args[0], sc)
+	}
+	condition := p.value(args[0], sc)
+	holds, known := condition.single().Truth()
+	switch {
+	case known && holds:
+		return p.value(args[1], sc)
+	case known:
+		return p.choose(args[2:], sc)
+	}
+	arms := []vector{condition, {}, {}}
+	p.under(uncertain, nil, func() {
+		p.alternatives(func() { arms[1] = p.value(args[1], sc) }, func() { arms[2] = p.choose(args[2:], sc) })
+	})
+	return combine(arms, unknown)
+}
+
+// takesLocks reports whether an expression calls, outside any subquery, a function that may lock.
+func takesLocks(e *parser.Expr) bool {
+	if !e.Active {
+		return false
+	}
+	return e.Kind == parser.Call && (isAdvisory(e) || !parser.IsBuiltin(functionOf(e))) || slices.ContainsFunc(e.Args, takesLocks)
+}
+
+func functionOf(call *parser.Expr) parser.Name {
+	return parser.Name{Schema: call.Qualifier, Name: call.Text}
+}
+
+func (p *replayer) call(e *parser.Expr, sc *scope) vector {
+	outcome := sc.outcome
+	sc.outcome = nil
+	args := p.values(e.Args, sc)
+	switch {
+	case !parser.IsBuiltin(functionOf(e)):
+		return p.callRoutine(e, args, sc)
+	case isAdvisory(e):
+		p.advisory(e.Text, args, outcome)
+		return vector{}
+	case strings.HasPrefix(e.Text, "hashtext"), e.Text == "md5":
+		if len(args) > 0 {
+			return vector{one: args[0].one, many: args[0].many, dim: args[0].dim, origin: args[0].origin, hash: e.Text}
+		}
+	case e.Text == "unnest" && len(args) == 1:
+		return sc.alongside(spread(args[0]))
+	case e.Text == "generate_series":
+		return sc.alongside(series(args))
+	case e.Text == "array_agg" && len(args) == 1:
+		return vector{}
+	case e.Text == "pg_trigger_depth":
+		return scalar(value.Int(sc.frame.triggerDepth))
+	}
+	return apply(operationOf(e), args)
+}
+
+// alongside puts a function's rows beside those of the others in its select list.
+func (sc *scope) alongside(v vector) vector {
+	switch {
+	case v.dim == nil:
+	case sc.spread == nil:
+		sc.spread = sc.claim(v.dim)
+	case len(v.many) == sc.spread.size:
+		v.dim = sc.spread
+	default:
+		v = vector{dim: sc.spread}
+	}
+	return v
+}
+
+func series(args []vector) vector {
+	const maxListed = 1000
+	bounds := [3]int{2: 1}
+	for i, arg := range args[:min(len(args), len(bounds))] {
+		n, ok := arg.single().Int()
+		if bounds[i] = n; !ok {
+			return vector{dim: unlisted(byCaller)}
+		}
+	}
+	from, to, step := bounds[0], bounds[1], bounds[2]
+	var values []value.Value
+	for n := from; step > 0 && n <= to || step < 0 && n >= to; n += step {
+		if values = append(values, value.Int(n)); len(values) > maxListed {
+			return vector{dim: unlisted(byCaller)}
+		}
+	}
+	return listed(values)
+}

@@ -1,0 +1,176 @@
+package locks
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lockdep/lockdep/fkeys"
+	"github.com/lockdep/lockdep/internal/parser"
+)
+
+// A Session follows one connection. It keeps a transaction's statements until
+// the transaction ends, since only then is it known for a sandbox or a migration.
+type Session struct {
+	mu       sync.Mutex
+	ledger   *Ledger
+	database string
+
+	lookups
+	open     *transaction
+	finished []*transaction // ended, but waiting for a lookup
+	prepared map[string]*parser.Statement
+	replayer replayer
+}
+
+const (
+	// maxBuffered bounds the statements kept for one transaction. Past it they
+	// are judged as they come.
+	maxBuffered = 10_000
+	// maxWaiting bounds the ended transactions that wait for a lookup.
+	maxWaiting = 64
+)
+
+// Session starts to follow a connection. Connections to one database must give
+// the same string.
+func (l *Ledger) Session(database string) *Session {
+	s := &Session{ledger: l, database: database}
+	s.replayer.ledger = l
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.epochs[database] == nil {
+		put(&l.epochs, database, new(atomic.Uint64))
+	}
+	s.epoch = l.epochs[database]
+	s.forgetSchema()
+	put(&l.sessions, s, struct{}{})
+	return s
+}
+
+// Expect looks up what the plans need, just before they are sent. query is nil
+// when the protocol allows no lookup now; what is missing is then read at the
+// next chance.
+func (s *Session) Expect(plans []*Plan, caller *Caller, query fkeys.Query) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lookUp(plans, caller, query)
+	s.replayFinished(len(s.pending) == 0)
+}
+
+// Record adds a command that has ended. The session keeps x.
+func (s *Session) Record(x *Execution) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	x.statement = s.resolve(x.Plan.statement(x.Command))
+	s.attachSchema(x)
+	if s.open == nil {
+		s.open = &transaction{}
+	}
+	t := s.open
+	t.statements = append(t.statements, x)
+	switch x.statement.Command {
+	case parser.Begin:
+		t.explicit, t.sandbox = true, t.sandbox || x.Caller.Sandbox
+	case parser.Prepare:
+		body := *x.statement
+		body.Command = parser.Run
+		put(&s.prepared, x.statement.Name, &body)
+	case parser.Commit, parser.Rollback:
+		s.end(x.Caller, x.statement.Command == parser.Rollback)
+		if x.statement.Chain {
+			s.open = &transaction{explicit: true}
+		}
+	}
+	if len(t.statements) >= maxBuffered && s.open == t {
+		s.replayOpen()
+	}
+}
+
+// resolve turns an EXECUTE into the statement that it runs.
+func (s *Session) resolve(statement *parser.Statement) *parser.Statement {
+	if statement.Command != parser.Execute || s.prepared[statement.Name] == nil {
+		return statement
+	}
+	body := *s.prepared[statement.Name]
+	body.SQL, body.Args = statement.SQL, statement.Args
+	return &body
+}
+
+// Ready takes the server's transaction status, once it is idle.
+func (s *Session) Ready(inTransaction bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.inTransaction = inTransaction; !inTransaction {
+		s.end(nil, false)
+	}
+}
+
+// end closes the open transaction. ender is the caller of its COMMIT or ROLLBACK, if it had one.
+func (s *Session) end(ender *Caller, rolledBack bool) {
+	s.transactionEnded()
+	t := s.open
+	if t == nil {
+		return
+	}
+	s.open, t.ended, t.rolledBack = nil, true, rolledBack
+	if rolledBack && ender != nil && ender.Cleanup && !t.begun && len(t.statements) > 0 && !t.statements[0].Caller.Cleanup {
+		t.sandbox = true
+	}
+	s.finished = append(s.finished, t)
+	s.replayFinished(len(s.pending) == 0 || len(s.finished) > maxWaiting)
+}
+
+func (s *Session) replayFinished(now bool) {
+	if !now || len(s.finished) == 0 {
+		return
+	}
+	finished := s.finished
+	s.finished, s.pending = s.finished[:0], nil
+	for i, t := range finished {
+		s.replayer.replay(t)
+		finished[i] = nil
+	}
+}
+
+func (s *Session) replayOpen() {
+	s.replayFinished(true)
+	if s.open != nil {
+		s.replayer.replay(s.open)
+	}
+}
+
+func (s *Session) flush() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.replayOpen()
+}
+
+// Released says that the connection went back to its pool.
+func (s *Session) Released() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, held := range s.replayer.held.session {
+		if !held.muted {
+			s.ledger.noteAt(held.origin, LeftHeld,
+				fmt.Sprintf("the connection went back to its pool still holding %s", held.class),
+				"Unlock it on the same connection, or use pg_advisory_xact_lock.")
+		}
+	}
+}
+
+// Close says that the connection has ended. closer may be nil.
+func (s *Session) Close(closer *Caller) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.end(closer, true)
+	s.replayFinished(true)
+	s.ledger.mu.Lock()
+	defer s.ledger.mu.Unlock()
+	delete(s.ledger.sessions, s)
+}
+
+func (l *Ledger) noteAt(x *Execution, kind NoteKind, message, remedy string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.addNote(Note{Kind: kind, Message: message, Remedy: remedy, Site: x.Caller.Site}, x.text)
+}
