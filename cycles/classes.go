@@ -1,0 +1,77 @@
+package cycles
+
+import (
+	"slices"
+
+	"github.com/lockdep/lockdep/locks"
+)
+
+// synonyms maps a class to another that is the same table.
+type synonyms map[locks.Class]locks.Class
+
+func (s synonyms) of(c locks.Class) locks.Class {
+	for {
+		other, found := s[c]
+		if !found {
+			return c
+		}
+		c = other
+	}
+}
+
+func (s synonyms) join(a, b locks.Class) {
+	// The greater shape stands for both, so that an unread table's empty one never does.
+	switch a, b = s.of(a), s.of(b); {
+	case a.Compare(b) < 0:
+		s[a] = b
+	case a.Compare(b) > 0:
+		s[b] = a
+	}
+}
+
+func eachLock(edges []locks.Edge, visit func(*locks.Lock)) {
+	for i := range edges {
+		visit(&edges[i].Want)
+		for j := range edges[i].Held {
+			visit(&edges[i].Held[j])
+		}
+	}
+}
+
+// unify ties the classes of a table before and after an ALTER, and a table known
+// only by name to the one table of that name.
+func unify(edges []locks.Edge) synonyms {
+	s, seen := synonyms{}, map[locks.Class]bool{}
+	eachLock(edges, func(l *locks.Lock) {
+		seen[l.Class] = true
+		for _, alias := range l.Aliases {
+			s.join(l.Class, alias)
+		}
+	})
+	shapes := map[locks.Class][]locks.Class{}
+	for c := range seen {
+		unread := locks.Class{Kind: c.Kind, Name: c.Name}
+		if c.Kind != locks.Advisory && c != unread && seen[unread] && !slices.Contains(shapes[unread], s.of(c)) {
+			shapes[unread] = append(shapes[unread], s.of(c))
+		}
+	}
+	for unread, known := range shapes {
+		if len(known) == 1 {
+			s.join(unread, known[0])
+		}
+	}
+	return s
+}
+
+// applyTo returns the edges with one class for each table, and leaves the caller's as they are.
+func (s synonyms) applyTo(edges []locks.Edge) []locks.Edge {
+	if len(s) == 0 {
+		return edges
+	}
+	edges = slices.Clone(edges)
+	for i := range edges {
+		edges[i].Held = slices.Clone(edges[i].Held)
+	}
+	eachLock(edges, func(l *locks.Lock) { l.Class = s.of(l.Class) })
+	return edges
+}

@@ -1,0 +1,184 @@
+package cycles
+
+import (
+	"slices"
+
+	"github.com/lockdep/lockdep/locks"
+)
+
+// A judge decides whether a ring can happen, and how sure that is.
+type judge struct {
+	declared map[locks.Class]bool
+}
+
+// exclusion says whether two steps can be reached at once.
+type exclusion uint8
+
+const (
+	compatible exclusion = iota
+	// otherRowsOnly is for a path and its copy, which must then work on other rows than in the test.
+	otherRowsOnly
+	guarded
+)
+
+func shareInstance(a, b *locks.Lock) bool {
+	return isWhole(a.Class) || slices.ContainsFunc(a.Instances, func(i locks.Instance) bool { return holdsInstance(b, i) })
+}
+
+func holdsInstance(l *locks.Lock, instance locks.Instance) bool {
+	return slices.ContainsFunc(l.Instances, instance.Is)
+}
+
+func isCopy(a, b *step) bool {
+	return a.edge == b.edge || a.edge.Path != nil && a.edge.Path == b.edge.Path ||
+		a.pathSite != "" && a.pathSite == b.pathSite && a.function == b.function && a.migration() == b.migration()
+}
+
+// fits reports whether s can follow the steps of an open ring.
+func (j judge) fits(ring []*step, s *step) bool {
+	return meets(ring[len(ring)-1], s) && !slices.ContainsFunc(ring, func(other *step) bool { return j.exclusion(other, s) == guarded })
+}
+
+func (j judge) exclusion(a, b *step) (worst exclusion) {
+	for i := range a.edge.Held {
+		x := &a.edge.Held[i]
+		for k := range b.edge.Held {
+			y := &b.edge.Held[k]
+			switch {
+			case !x.Mode.Conflicts(y.Mode), x.Class != y.Class:
+			case j.declared[x.Class] && !partlyTaken(x) && !partlyTaken(y):
+				return guarded
+			case x.NoGuard, y.NoGuard, !shareInstance(x, y):
+			case !isCopy(a, b):
+				return guarded
+			case x.Mode == locks.UniqueKey, refersToJoint(x, a), refersToJoint(x, b):
+				// Each copy has its own such row, and they still share the contended one.
+			case takesSeveral(x, a, b):
+				worst = otherRowsOnly
+			default:
+				return guarded
+			}
+		}
+	}
+	return worst
+}
+
+// partlyTaken reports whether a lock stands for those rows that a statement has reached so far.
+func partlyTaken(l *locks.Lock) bool { return l.NoGuard && l.Order.Direction == locks.Unordered }
+
+func refersToJoint(l *locks.Lock, s *step) bool {
+	return l != s.held && s.want.Class.Kind == locks.Rows && slices.Contains(l.Owners, s.want.Class.Name) && !s.moves()
+}
+
+// takesSeveral reports whether the steps name more than one instance of a lock's class.
+func takesSeveral(l *locks.Lock, steps ...*step) bool {
+	if len(l.Instances) == 0 {
+		return false
+	}
+	hasOther := func(other *locks.Lock) bool {
+		return other.Class == l.Class && other.Mode != locks.UniqueKey && !other.Exact &&
+			slices.ContainsFunc(other.Instances, func(i locks.Instance) bool { return !i.Is(l.Instances[0]) })
+	}
+	for _, s := range steps {
+		if hasOther(s.want) {
+			return true
+		}
+		for i := range s.edge.Held {
+			if hasOther(&s.edge.Held[i]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// meets reports whether what a wants can be what b holds.
+func meets(a, b *step) bool {
+	want, held := a.want, b.held
+	if want.Class != held.Class || !waitsFor(want.Mode, held.Mode, held.Written) {
+		return false
+	}
+	isKey := want.Mode == locks.UniqueKey
+	if exact := want.Exact && held.Exact || isKey && (want.Exact || held.Exact); exact && (!shareInstance(want, held) || isKey && isCopy(a, b)) {
+		return false
+	}
+	if want.Over == 0 || isWhole(want.Class) {
+		return true
+	}
+	// Once the two are one row, a holds it too, which b must have let it do.
+	blocks := func(l *locks.Lock) bool { return l.Class == held.Class && l.Mode.Conflicts(want.Over) }
+	if blocks(held) {
+		return false
+	}
+	blockedOn := func(instance locks.Instance) bool {
+		for i := range b.edge.Held {
+			if l := &b.edge.Held[i]; blocks(l) && (holdsInstance(l, instance) || instance == nil && l.Instances == nil) {
+				return true
+			}
+		}
+		return false
+	}
+	if held.Instances == nil {
+		return !blockedOn(nil)
+	}
+	return slices.ContainsFunc(held.Instances, func(i locks.Instance) bool { return !blockedOn(i) })
+}
+
+// allGuarded reports whether one lock keeps all the steps apart, as when every
+// path starts with the same advisory lock.
+func (j judge) allGuarded(steps []*step) bool {
+	for i := range steps[0].edge.Held {
+		guard := &steps[0].edge.Held[i]
+		holds := func(s *step) bool {
+			return !takesSeveral(guard, s) && slices.ContainsFunc(s.edge.Held, func(l locks.Lock) bool {
+				return l.Class == guard.Class && l.Mode == guard.Mode && !l.NoGuard && (j.declared[l.Class] || shareInstance(&l, guard))
+			})
+		}
+		if guard.Mode.Conflicts(guard.Mode) && guard.Mode != locks.UniqueKey && (guard.Owners == nil || j.declared[guard.Class]) &&
+			!slices.ContainsFunc(steps, func(s *step) bool { return !holds(s) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// firstLocked returns a class of which every step holds an instance in modes that
+// conflict, and which would be a guard if the instances were the same. It prefers
+// one that owns the ring's tables, and gives the most ways in which it owns any.
+func firstLocked(ring []*step) (guard locks.Class, ownerships int) {
+	for i := range ring[0].edge.Held {
+		l := &ring[0].edge.Held[i]
+		lacks := func(s *step) bool {
+			return s.held.Class == l.Class && !slices.Contains(s.held.Owners, l.Class.Name) || s.held == l ||
+				!slices.ContainsFunc(s.edge.Held, func(other locks.Lock) bool {
+					return other.Class == l.Class && other.Mode.Conflicts(l.Mode) && !partlyTaken(&other)
+				})
+		}
+		if isWhole(l.Class) || l.Mode == locks.UniqueKey || l.Class == ring[0].held.Class || slices.ContainsFunc(ring[1:], lacks) {
+			continue
+		}
+		if n := ownershipsOf(l.Class, ring); n > 0 {
+			return l.Class, n
+		}
+		if guard == (locks.Class{}) {
+			guard = l.Class
+		}
+	}
+	return guard, 0
+}
+
+func ownershipsOf(owner locks.Class, ring []*step) (most int) {
+	for _, s := range ring {
+		n := 0
+		for _, name := range s.held.Owners {
+			if name == owner.Name && owner.Kind == locks.Rows {
+				n++
+			}
+		}
+		if n == 0 {
+			return 0
+		}
+		most = max(most, n)
+	}
+	return most
+}

@@ -1,0 +1,133 @@
+package cycles
+
+import (
+	"slices"
+
+	"github.com/lockdep/lockdep/locks"
+)
+
+// A verdict is what a ring amounts to. The zero verdict is nothing.
+type verdict struct {
+	level Level
+	kind  Kind
+	doubt Doubt
+	guard locks.Class
+}
+
+func all(ring []*step, test func(*step) bool) bool {
+	return !slices.ContainsFunc(ring, func(s *step) bool { return !test(s) })
+}
+
+// ring judges a ring whose steps each fit those before them.
+func (j judge) ring(ring []*step) verdict {
+	if !meets(ring[len(ring)-1], ring[0]) {
+		return verdict{}
+	}
+	v := verdict{level: Deadlock, kind: kindOf(ring)}
+	seen := j.closedByTests(ring)
+	if v.kind == RowOrder {
+		moving := slices.DeleteFunc(slices.Clone(ring), func(s *step) bool { return !s.moves() })
+		if len(moving) < 2 {
+			return verdict{} // one path cannot come back to the row that it left
+		}
+		if order := moving[0].held.Order; agree(moving) {
+			if all(moving, func(s *step) bool { return s.held.Order.Sorted }) {
+				return verdict{}
+			}
+			if !seen || order.Sorted {
+				return verdict{level: Note, kind: RowOrder, doubt: OneDirection}
+			}
+		}
+	}
+	var ownerships int
+	v.guard, ownerships = firstLocked(ring)
+	switch v.doubt = weakness(ring, v.kind); {
+	case v.doubt != "":
+	case seen:
+		return v
+	case v.kind == RowOrder:
+		v.doubt = OtherRows
+	case slices.ContainsFunc(ring, loops):
+		v.doubt = Loop
+	case ownerships > 0:
+		return verdict{Risk, v.kind, OwnerLockedFirst, v.guard}
+	case v.kind == Upgrade && v.guard != locks.Class{}, j.needsOtherRows(ring):
+		v.doubt = OtherRows
+	default:
+		return v
+	}
+	if v.level = Risk; ownerships == 1 {
+		// Rows with one owner each cannot be shared by holders of different owners.
+		v.level, v.doubt = Note, OwnerLockedFirst
+	}
+	return v
+}
+
+func kindOf(ring []*step) Kind {
+	switch {
+	case !all(ring, (*step).withinClass):
+		return Inversion
+	case !all(ring, (*step).upgrades):
+		return RowOrder
+	}
+	// Paths that hold several rows may each upgrade a different one.
+	first := ring[0].want
+	if all(ring, (*step).moves) && first.Instances != nil && !all(ring, func(s *step) bool { return shareInstance(first, s.want) }) {
+		return RowOrder
+	}
+	return Upgrade
+}
+
+// agree reports whether the steps all go up, or all go down, by the same columns.
+func agree(moving []*step) bool {
+	first := moving[0].held.Order
+	return (first.Direction == locks.Ascending || first.Direction == locks.Descending) &&
+		all(moving, func(s *step) bool { return s.held.Order.Direction == first.Direction && s.held.Order.By == first.By })
+}
+
+// closedByTests reports whether the very rows and keys of the tests close the ring.
+func (j judge) closedByTests(ring []*step) bool {
+	for i, s := range ring {
+		if !shareInstance(s.want, ring[(i+1)%len(ring)].held) {
+			return false
+		}
+	}
+	return !j.needsOtherRows(ring)
+}
+
+func (j judge) needsOtherRows(ring []*step) bool {
+	for i, s := range ring {
+		if slices.ContainsFunc(ring[:i], func(other *step) bool { return isCopy(other, s) && j.exclusion(other, s) == otherRowsOnly }) {
+			return true
+		}
+	}
+	return false
+}
+
+// weakness returns what makes a ring doubtful whichever rows it is on.
+func weakness(ring []*step, kind Kind) Doubt {
+	for i, s := range ring {
+		switch {
+		case s.held.Uncertain, s.want.Uncertain, s.upgrades() && s.want.Assumed:
+			return UncertainLock
+		case kind != Upgrade && s.moves() && s.held.Order.Direction == locks.Unordered:
+			return PlanOrder
+		case pinsDiffer(s.want, ring[(i+1)%len(ring)].held):
+			return DifferentPins
+		}
+	}
+	return ""
+}
+
+func pinsDiffer(a, b *locks.Lock) bool {
+	return slices.ContainsFunc(a.Pins, func(x locks.Pin) bool {
+		return slices.ContainsFunc(b.Pins, func(y locks.Pin) bool { return x.Column == y.Column && x.Value != y.Value })
+	})
+}
+
+// loops reports whether a step asks for an instance while holding another of its class.
+func loops(s *step) bool {
+	return slices.ContainsFunc(s.edge.Held, func(l locks.Lock) bool {
+		return l.Class == s.want.Class && l.Order != locks.Order{} && !l.Exact && !s.want.Exact
+	})
+}
