@@ -43,7 +43,11 @@ func Find(edges []locks.Edge, guards ...locks.Class) ([]Cycle, error) {
 	if len(f.unfinished) > 0 {
 		found = append(found, Cycle{Level: Note, Kind: Unfinished, Classes: sortedSet(f.unfinished)})
 	}
-	if n := len(found) - len(slices.DeleteFunc(slices.Clone(found), func(c Cycle) bool { return c.Level == Deadlock })); n > 0 {
+	n := 0
+	for n < len(found) && found[n].Level == Deadlock {
+		n++
+	}
+	if n > 0 {
 		return found, &Error{Cycles: found[:n:n]}
 	}
 	return found, nil
@@ -62,41 +66,28 @@ type finding struct {
 	classes []locks.Class
 	ring    []*step
 	steps   []*step
-	members map[*party]bool
 }
 
-// gather merges the parties' best rings into one finding for each level and set of classes.
+// gather merges the parties' best rings into one finding for each set of classes,
+// which has the level of the surest. Notes add no steps to a surer finding.
 func gather(parties []*party) []Cycle {
-	type findingID struct {
-		level   Level
-		classes string
-	}
-	byID := map[findingID]*finding{}
+	parties = slices.DeleteFunc(slices.Clone(parties), func(p *party) bool { return p.ring == nil })
+	slices.SortStableFunc(parties, func(a, b *party) int {
+		return cmp.Or(b.verdict.level.rank()-a.verdict.level.rank(), len(a.ring)-len(b.ring))
+	})
+	byClasses := map[string]*finding{}
 	var findings []*finding
 	for _, p := range parties {
-		if p.ring == nil {
-			continue
-		}
 		classes := classesOf(p.ring)
-		id := findingID{p.verdict.level, spell(classes)}
-		f := byID[id]
+		f := byClasses[spell(classes)]
 		if f == nil {
-			f = &finding{classes: classes, members: map[*party]bool{}}
-			byID[id], findings = f, append(findings, f)
+			f = &finding{verdict: p.verdict, classes: classes, ring: p.ring}
+			byClasses[spell(classes)], findings = f, append(findings, f)
 		}
-		if f.ring == nil || len(p.ring) < len(f.ring) {
-			f.verdict, f.ring = p.verdict, p.ring
-		}
-		for _, s := range p.ring {
-			if !f.members[s.party] {
-				f.members[s.party], f.steps = true, append(f.steps, s)
-			}
+		if p.verdict.level != Note || f.level == Note {
+			f.steps = append(f.steps, p.ring...)
 		}
 	}
-	findings = slices.DeleteFunc(findings, func(f *finding) bool {
-		classes := spell(f.classes)
-		return f.level == Note && (byID[findingID{Risk, classes}] != nil || byID[findingID{Deadlock, classes}] != nil)
-	})
 	slices.SortFunc(findings, func(a, b *finding) int {
 		if c := cmp.Or(b.level.rank()-a.level.rank(), len(a.ring)-len(b.ring)); c != 0 {
 			return c
@@ -140,7 +131,8 @@ func export(findings []*finding) []Cycle {
 		if numbers[tangle] == 0 {
 			numbers[tangle] = len(numbers) + 1
 		}
-		slices.SortFunc(f.steps, func(a, b *step) int { return a.rank - b.rank })
+		slices.SortStableFunc(f.steps, func(a, b *step) int { return a.party.rank - b.party.rank })
+		f.steps = slices.CompactFunc(f.steps, func(a, b *step) bool { return a.party == b.party })
 		found[i] = Cycle{
 			Level: f.level, Kind: f.kind, Doubt: f.doubt, Guard: f.guard, Classes: f.classes,
 			Ring: public(f.ring), Steps: public(f.steps), Tangle: numbers[tangle],

@@ -129,7 +129,7 @@ func (f *finder) extend(n *node, steps int, stayed bool) {
 func (f *finder) mayProbe() bool {
 	first := f.ring[0]
 	p := first.party
-	if p.verdict.level == Deadlock || p.ring != nil && p.spent >= maxProbesToImprove {
+	if p.verdict.level == Deadlock || (p.ring != nil || p.relays) && p.spent >= maxProbesToImprove {
 		return false
 	}
 	if p.spent++; p.spent <= maxProbesPerParty && f.budget > 0 {
@@ -146,6 +146,10 @@ func (f *finder) mayProbe() bool {
 
 // close judges the ring, and gives it to each of its parties that has none as good.
 func (f *finder) close() {
+	if hasShortCut(f.ring) {
+		f.ring[0].party.relays = true
+		return
+	}
 	v := f.judge.ring(f.ring)
 	var kept []*step
 	for _, s := range f.ring {
@@ -157,6 +161,20 @@ func (f *finder) close() {
 		}
 		s.party.verdict, s.party.ring = v, kept
 	}
+}
+
+// hasShortCut reports whether a step waits for a table that the step after next
+// holds as well. The ring is then a shorter one with a bystander in it.
+func hasShortCut(ring []*step) bool {
+	for i := 0; len(ring) > 2 && i < len(ring); i++ {
+		want := ring[i].want
+		if want.Class.Kind == locks.Table && slices.ContainsFunc(ring[(i+2)%len(ring)].edge.Held, func(l locks.Lock) bool {
+			return l.Class == want.Class && l.Mode.Conflicts(want.Mode) && !l.Ignored && !l.Uncertain
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // order sorts a tangle by its steps, and picks each arc's varied ones.

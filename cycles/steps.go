@@ -25,7 +25,10 @@ type step struct {
 type party struct {
 	verdict verdict
 	ring    []*step
+	rank    int
 	tangle  int
+	// relays is set once it has been found on a ring that has a short cut.
+	relays bool
 	// spent counts the probes of the present search for it.
 	spent int
 }
@@ -132,7 +135,7 @@ func partiesOf(tangles []*tangle) (parties []*party) {
 	})
 	for i, s := range all {
 		if i == 0 || compareParties(all[i-1], s) != 0 {
-			parties = append(parties, &party{})
+			parties = append(parties, &party{rank: i})
 		}
 		s.party, s.rank = parties[len(parties)-1], i
 	}

@@ -128,7 +128,7 @@ func (p *replayer) insertPlain(w *write, readAnswer func()) {
 	}
 	readAnswer()
 	if !rs.table.private && rs.table.Kind != fkeys.View {
-		p.own(rs)
+		p.own(rs, rs.namingKeys())
 	}
 	p.queueAfterTriggers(w)
 }

@@ -151,12 +151,12 @@ func (o Order) completed(rs *rowset) Order {
 }
 
 // own marks rows as the transaction's own.
-func (p *replayer) own(rs *rowset) {
+func (p *replayer) own(rs *rowset, keys []*key) {
 	var extra traits
 	if p.through != nil || p.x.statement.Query == nil || p.x.statement.Query.Target == nil || len(p.x.statement.Query.Outputs) > 0 {
 		extra = learnable // a function or an outer query may pass the keys on
 	}
-	req, keys := p.request(rs.table.rows, owned, extra), rs.namingKeys()
+	req := p.request(rs.table.rows, owned, extra)
 	if len(p.held.list) >= maxHoldings {
 		return
 	}

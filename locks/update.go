@@ -187,6 +187,7 @@ func (p *replayer) lockChangedKeys(w *write) {
 	keys := slices.DeleteFunc(w.after.namingKeys(), func(k *key) bool { changes, _ := w.changing(k.columns); return !changes })
 	if len(keys) > 0 && !w.saves {
 		p.lockKeys(w.after, keys, keys[0], exact)
+		p.own(w.after, keys)
 	}
 }
 

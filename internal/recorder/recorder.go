@@ -2,7 +2,40 @@
 // tracers of a process have seen.
 package recorder
 
-import "github.com/lockdep/lockdep/locks"
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/tracer"
+)
+
+// A Recorder gathers the edges and notes of any number of tracers.
+type Recorder struct {
+	ledger locks.Ledger
+	stacks stacks
+
+	mu    sync.Mutex
+	taken Taken // drained from the ledger, but not yet handed out
+}
+
+// Process is the recorder that lockdep.NewTracer feeds.
+var Process = sync.OnceValue(func() *Recorder {
+	r := &Recorder{}
+	setting := os.Getenv("LOCKDEP_DDL")
+	on, err := strconv.ParseBool(setting)
+	if on {
+		r.WatchDDL()
+	} else if err != nil && setting != "" {
+		r.Misuse(fmt.Errorf("LOCKDEP_DDL is %q: set it to 1 or 0", setting))
+	}
+	return r
+})
 
 // Taken is what has been recorded since the last call of Take.
 type Taken struct {
@@ -14,7 +47,109 @@ type Taken struct {
 }
 
 // Take drains the process's recorder.
-func Take() Taken { return Taken{} }
+func Take() Taken { return Process().Take() }
 
 // WatchDDL makes transactions with DDL count as paths from now on, as LOCKDEP_DDL=1 does.
-func WatchDDL() {}
+func WatchDDL() { Process().WatchDDL() }
+
+// WatchDDL makes transactions with DDL count as paths from now on.
+func (r *Recorder) WatchDDL() { r.ledger.WatchDDL() }
+
+// Take drains the recorder.
+func (r *Recorder) Take() (all Taken) {
+	r.Drain(func(t *Taken) { all, *t = *t, Taken{} })
+	return all
+}
+
+// Drain shows take all that has not been handed out, and keeps what it leaves.
+func (r *Recorder) Drain(take func(*Taken)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	edges, notes, watched := r.ledger.Take()
+	t := &r.taken
+	t.Edges, t.Notes = append(t.Edges, edges...), append(t.Notes, notes...)
+	t.Watched.Statements += watched.Statements
+	t.Watched.Transactions += watched.Transactions
+	t.Watched.Locking += watched.Locking
+	t.Watched.Named += watched.Named
+	t.Watched.Classes = append(t.Watched.Classes, watched.Classes...)
+	slices.SortFunc(t.Watched.Classes, locks.Class.Compare)
+	t.Watched.Classes = slices.Compact(t.Watched.Classes)
+	take(t)
+}
+
+// Misuse records a bad option, once however many tracers have it.
+func (r *Recorder) Misuse(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.ContainsFunc(r.taken.Misuse, func(other error) bool { return other.Error() == err.Error() }) {
+		r.taken.Misuse = append(r.taken.Misuse, err)
+	}
+}
+
+// Tracer returns a tracer that feeds the recorder, and leaves out the paths that
+// begin at the matching sites.
+func (r *Recorder) Tracer(ignoredSites ...*regexp.Regexp) *tracer.Tracer {
+	return tracer.New(&watcher{recorder: r, ignoredSites: ignoredSites})
+}
+
+// A Marker is a key that a context carries to the recorder.
+type Marker uint8
+
+// The markers.
+const (
+	Ignore Marker = iota
+	Sandbox
+)
+
+// Mark returns a context that carries the marker.
+func (m Marker) Mark(ctx context.Context) context.Context { return context.WithValue(ctx, m, true) }
+
+type watcher struct {
+	recorder     *Recorder
+	ignoredSites []*regexp.Regexp
+	verdicts     sync.Map // by *call: whether its site is ignored
+}
+
+func (w *watcher) Connected(database string) tracer.Observer {
+	return &connection{ledger: &w.recorder.ledger, session: w.recorder.ledger.Session(database)}
+}
+
+func (w *watcher) Called(ctx context.Context, stack []uintptr) tracer.Call {
+	c := w.recorder.stacks.intern(stack)
+	ignored, sandbox, ignoredSite := ctx.Value(Ignore) != nil, ctx.Value(Sandbox) != nil, w.ignores(c)
+	if !ignored && !sandbox && !ignoredSite {
+		return c
+	}
+	marked := *c
+	marked.Ignored, marked.Sandbox, marked.IgnoredSite = ignored, sandbox, ignoredSite
+	return &marked
+}
+
+func (w *watcher) ignores(c *call) bool {
+	if len(w.ignoredSites) == 0 {
+		return false
+	}
+	verdict, known := w.verdicts.Load(c)
+	if !known {
+		line := c.Site.String()
+		verdict = slices.ContainsFunc(w.ignoredSites, func(pattern *regexp.Regexp) bool { return pattern.MatchString(line) })
+		w.verdicts.Store(c, verdict)
+	}
+	return verdict == true
+}
+
+func (w *watcher) Hidden(c tracer.Call) {
+	w.recorder.ledger.Note(locks.Note{
+		Kind: locks.Untraced, Site: callerOf(c).Site,
+		Message: "a connection is not watched, because a wrapper keeps pgx's connect hook from lockdep's tracer",
+		Remedy:  "Combine tracers with lockdep.Attach or multitracer.New, or have the wrapper forward pgx.ConnectTracer.",
+	})
+}
+
+func (w *watcher) Failed(err error, c tracer.Call) {
+	w.recorder.ledger.Note(locks.Note{
+		Kind: locks.Untraced, Site: callerOf(c).Site,
+		Message: fmt.Sprintf("lockdep stopped watching a connection: %v", err), Remedy: "Please report it.",
+	})
+}
