@@ -20,7 +20,9 @@ type Watcher interface {
 	// because a wrapper kept the connect hook from the tracer.
 	Hidden(call Call)
 	// Failed is called with a panic that the tracer recovered from, or a stream
-	// that it could not follow. That connection then goes unwatched. The call may be nil.
+	// that it could not follow. That connection then goes unwatched. It is also
+	// called the first time that a connection gets replies to statements that were
+	// sent past the tracer, and then the watching goes on. The call may be nil.
 	Failed(err error, call Call)
 }
 
@@ -73,7 +75,8 @@ type Request struct {
 	// Args has the values of $1, $2 and so on.
 	Args []Arg
 	// Templates has the caller's texts when pgx wrote arguments into SQL, as it
-	// does under the simple protocol. Otherwise it is nil.
+	// does under the simple protocol, with named arguments as $1, $2 and so on.
+	// Otherwise it is nil.
 	Templates []string
 	// Call says who sent the request.
 	Call Call
