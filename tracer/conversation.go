@@ -59,6 +59,11 @@ func (c *conversation) end() {
 }
 
 func (c *conversation) close(call Call) {
+	// A request that is abandoned while it waits for a lock has had no reply.
+	pending := slices.Concat(c.steps[c.next:], c.bypassing)
+	if i := slices.IndexFunc(pending, func(s step) bool { return s.request != nil || s.portal != nil }); i >= 0 {
+		c.start(&pending[i])
+	}
 	observer := c.observer
 	c.end()
 	observer.Closed(call)

@@ -57,7 +57,8 @@ type Observer interface {
 	// Released says that the connection went back to its pool.
 	Released()
 	// Closed says that the connection has ended. The call is the one that closed
-	// it, or nil if it broke.
+	// it, or nil if it broke. A request that the server was working on has been
+	// started, and gets neither Complete nor Fail.
 	Closed(call Call)
 }
 

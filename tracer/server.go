@@ -196,6 +196,7 @@ func (c *conversation) failed(body []byte) {
 	err := decodeError(body)
 	c.observer.Fail(err.Code)
 	if isFatal(err) {
+		c.steps, c.next = nil, 0
 		c.close(nil)
 	}
 }
