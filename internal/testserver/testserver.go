@@ -36,6 +36,16 @@ func Main(m interface{ Run() int }) int {
 	return code
 }
 
+// Check returns an error if there is neither a DATABASE_URL nor programs to run a
+// server with.
+func Check() error {
+	if os.Getenv(urlVariable) != "" {
+		return nil
+	}
+	_, err := findBinaries()
+	return err
+}
+
 func runWithThrowaway(m interface{ Run() int }) (code int, err error) {
 	server, err := startThrowaway()
 	if err != nil {

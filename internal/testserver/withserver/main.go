@@ -2,6 +2,8 @@
 // server if it was not set already, and exits as the command does.
 //
 //	go run ./internal/testserver/withserver go test ./...
+//
+// With -check for a command, it only fails if it has no server to offer.
 package main
 
 import (
@@ -15,8 +17,15 @@ import (
 
 func main() {
 	if len(os.Args) < 2 {
-		fmt.Fprintln(os.Stderr, "usage: withserver command [argument ...]")
+		fmt.Fprintln(os.Stderr, "usage: withserver command [argument ...] | withserver -check")
 		os.Exit(2)
+	}
+	if os.Args[1] == "-check" {
+		if err := testserver.Check(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
 	}
 	os.Exit(testserver.Main(command(os.Args[1:])))
 }

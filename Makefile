@@ -1,0 +1,38 @@
+# Targets that need PostgreSQL use the server in DATABASE_URL. Without it they run
+# a throwaway one, from the programs in PG_BIN or else from the installed ones.
+
+WITH_SERVER := go run ./internal/testserver/withserver
+MODULES := . recipes testdata/billing
+GOLANGCI_LINT ?= golangci-lint
+FUZZTIME ?= 30s
+PGX ?= latest
+
+.PHONY: test test-pgx demo bench fuzz lint postgres
+
+# Run the tests with the race detector. The demo is left out: it fails on purpose.
+test: postgres
+	$(WITH_SERVER) sh -c 'go test -race ./... && go -C recipes test -race ./...'
+
+# Run the tests on the newest pgx, or on the version in PGX, leaving go.mod as it is.
+test-pgx: postgres
+	@scripts/test-pgx $(PGX)
+
+# Show the report on an application whose tests pass and whose paths can deadlock.
+demo: postgres
+	@$(WITH_SERVER) scripts/demo
+
+bench: postgres
+	$(WITH_SERVER) go test -p 1 -run '^$$' -bench . -benchmem -timeout 1h ./...
+
+# Run each fuzz target for FUZZTIME.
+fuzz: postgres
+	@$(WITH_SERVER) scripts/fuzz $(FUZZTIME)
+
+lint:
+	@set -e; for module in $(MODULES); do \
+		echo "lint $$module"; \
+		(cd $$module && go mod tidy -diff && $(GOLANGCI_LINT) run --config "$(CURDIR)/.golangci.yml" ./...); \
+	done
+
+postgres:
+	@$(WITH_SERVER) -check || scripts/install-postgres
