@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -116,14 +115,8 @@ func (s *saved) findShards(paths []string) ([]store.Dir, error) {
 
 // isOfRemovedPackage finds the records that no later run can replace.
 func (s *saved) isOfRemovedPackage(r store.Record) bool {
-	if r.Root != s.project.Root {
-		return false
-	}
-	tests, err := os.ReadDir(s.project.Abs(r.Dir))
-	if err != nil {
-		return errors.Is(err, fs.ErrNotExist)
-	}
-	return !slices.ContainsFunc(tests, func(f fs.DirEntry) bool { return filepath.Ext(f.Name()) == ".go" })
+	_, err := os.Stat(s.project.Abs(r.Dir))
+	return r.Root == s.project.Root && errors.Is(err, fs.ErrNotExist)
 }
 
 // whole returns why the records are less than a run of the whole suite, or nil.

@@ -63,7 +63,7 @@ func pick(all []cycles.Cycle, operands []string) (cycles.Cycle, error) {
 	if len(matches) == 1 {
 		return all[matches[0]], nil
 	}
-	problem := "several findings match; pick one by its number or ID:"
+	problem := "several findings match; pick one by its number:"
 	if len(matches) == 0 {
 		problem, matches = fmt.Sprintf("no finding matches %q; pick one of:", strings.Join(operands, " ")), matching(all, nil)
 	}
@@ -76,12 +76,12 @@ func pick(all []cycles.Cycle, operands []string) (cycles.Cycle, error) {
 
 // matching returns the indexes of the findings that the operands fit best.
 func matching(all []cycles.Cycle, operands []string) []int {
-	var exact, wider []int
+	var named, exact, wider []int
 	for i, c := range all {
 		names := classNames(c.Classes)
 		switch {
 		case len(operands) == 1 && (operands[0] == report.ID(c) || operands[0] == strconv.Itoa(i+1)):
-			return []int{i}
+			named = append(named, i)
 		case !containsAll(names, operands):
 		case containsAll(operands, names):
 			exact = append(exact, i)
@@ -89,10 +89,14 @@ func matching(all []cycles.Cycle, operands []string) []int {
 			wider = append(wider, i)
 		}
 	}
-	if exact != nil {
+	switch {
+	case named != nil:
+		return named
+	case exact != nil:
 		return exact
+	default:
+		return wider
 	}
-	return wider
 }
 
 func containsAll(set, members []string) bool {

@@ -116,7 +116,7 @@ func (c *Check) judge(concerns func(*store.Record) bool) Verdict {
 		case c.baselines.acceptAll(f):
 			v.Report.Accepted++
 		default:
-			shown[report.ID(f.Cycle)] = f
+			shown[key(f.Cycle)] = f
 			v.Report.Cycles = append(v.Report.Cycles, f.Cycle)
 			if f.Fails() {
 				v.Failing++
@@ -125,10 +125,13 @@ func (c *Check) judge(concerns func(*store.Record) bool) Verdict {
 		}
 	}
 	v.Report.Known = func(cycle cycles.Cycle, step cycles.Step) bool {
-		return c.baselines.accept(shown[report.ID(cycle)], step)
+		return c.baselines.accept(shown[key(cycle)], step)
 	}
 	return v
 }
+
+// key tells findings apart: one set of classes may have a deadlock and a risk.
+func key(c cycles.Cycle) string { return string(c.Level) + report.ID(c) }
 
 func sum(a, b locks.Watched) locks.Watched {
 	a.Statements += b.Statements
