@@ -67,14 +67,10 @@ func Few(items []string, limit int) string {
 
 // Count returns "1 noun" or "n nouns".
 func Count(n int, noun string) string {
-	switch {
-	case n == 1:
+	if n == 1 {
 		return "1 " + noun
-	case strings.HasSuffix(noun, "s"):
-		return fmt.Sprintf("%d %ses", n, noun)
-	default:
-		return fmt.Sprintf("%d %ss", n, noun)
 	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 var closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)?\d+|-range\d+)+$`)
@@ -92,8 +88,14 @@ func Function(function string) string {
 	return Shorten(receiverMarks.Replace(path.Base(Enclosing(function))), 60)
 }
 
-// Class names a class.
-func Class(c locks.Class) string { return Shorten(c.String(), 72) }
+// Class names a class. An advisory purpose that would pass for punctuation is quoted.
+func Class(c locks.Class) string {
+	name := Shorten(c.String(), 72)
+	if strings.HasSuffix(name, ":") {
+		return `"` + name + `"`
+	}
+	return name
+}
 
 // Instance names one row or key, as in "id = 7".
 func Instance(instance locks.Instance) string {

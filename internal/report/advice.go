@@ -59,7 +59,11 @@ func remedies(f finding) []string {
 	case slices.ContainsFunc(f.Ring, isMigration):
 		ways = mendMigration(f)
 	case f.Kind == cycles.Upgrade:
-		ways = takeStrongerFirst(f)
+		ways = each(f.Ring, takeStrongerFirst)
+	case slices.ContainsFunc(f.Ring, wantsWholeTable):
+		ways = []string{takeStrongerFirst(f.Ring[slices.IndexFunc(f.Ring, wantsWholeTable)])}
+	case f.Doubt == cycles.Loop && f.Kind == cycles.Inversion:
+		ways = []string{"Have every path loop in one sorted order, or lock all the rows of one class, sorted, before any of the next."}
 	case f.Kind == cycles.RowOrder:
 		ways = sortRows(f)
 	default:
@@ -142,15 +146,18 @@ func weaken(f finding) (ways []string) {
 	return ways
 }
 
-func takeStrongerFirst(f finding) (ways []string) {
-	for _, s := range f.Ring {
-		want, when := s.Edge.Want, "at"
-		if len(s.Held.Through) > 0 || s.Held.Class.Kind == locks.Table {
-			when = "before"
-		}
-		ways = append(ways, fmt.Sprintf("Take the stronger lock first: %s %s, %s %s.", phrase.Class(want.Class), want.Mode, when, place(s, s.Held)))
+// wantsWholeTable reports whether the step holds rows of the table that it asks for.
+func wantsWholeTable(s cycles.Step) bool {
+	held, want := s.Held.Class, s.Edge.Want.Class
+	return held.Kind == locks.Rows && want.Kind == locks.Table && held.Name == want.Name
+}
+
+func takeStrongerFirst(s cycles.Step) string {
+	want, when := s.Edge.Want, "at"
+	if len(s.Held.Through) > 0 || want.Class.Kind == locks.Table {
+		when = "before"
 	}
-	return ways
+	return fmt.Sprintf("Take the stronger lock first: %s %s, %s %s.", phrase.Class(want.Class), want.Mode, when, place(s, s.Held))
 }
 
 func sortRows(f finding) (ways []string) {
@@ -201,8 +208,11 @@ func mendMigration(f finding) (ways []string) {
 		want := s.Edge.Want
 		switch {
 		case !isMigration(s):
-		case s.Held.Class == want.Class || s.Held.At == want.At:
-			ways = append(ways, fmt.Sprintf("Lock %s in %s mode before %s, in the order that the other paths use.", phrase.Class(want.Class), want.Mode, place(s, s.Held)))
+		case s.Held.Class.Name == want.Class.Name:
+			ways = append(ways, takeStrongerFirst(s))
+		case s.Held.At == want.At:
+			ways = append(ways, fmt.Sprintf("Before %s, take %s with LOCK TABLE, in one order on every path.",
+				place(s, want), phrase.Few(each(f.Classes, phrase.Class), 5)))
 		default:
 			ways = append(ways, fmt.Sprintf("Move %s to a transaction of its own, or ahead of %s.", place(s, want), place(s, s.Held)))
 		}

@@ -61,14 +61,16 @@ func (r Report) shownFindings() (shown []finding, hidden int) {
 
 func (r Report) finding(c cycles.Cycle) finding {
 	f := finding{Cycle: c, fails: r.fails(c)}
+	f.Ring = each(c.Ring, func(s cycles.Step) cycles.Step { return pastWrappers(s, c.Ring) })
 	isNew := r.newSteps(c)
 	others := slices.SortedStableFunc(slices.Values(c.Steps), compareSteps)
 	byKey := map[string]*codePath{}
-	for i, s := range slices.Concat(c.Ring, others) {
+	for i, recorded := range slices.Concat(c.Ring, others) {
+		s := pastWrappers(recorded, c.Ring)
 		key := foldKey(s)
 		p := byKey[key]
-		if p == nil {
-			p = &codePath{Step: s, inRing: i < len(c.Ring), isNew: isNew(s)}
+		if p == nil || i < len(c.Ring) && !sameLocks(p.Step, s) {
+			p = &codePath{Step: s, inRing: i < len(c.Ring), isNew: isNew(recorded)}
 			byKey[key] = p
 			f.paths = append(f.paths, p)
 		}
@@ -80,16 +82,21 @@ func (r Report) finding(c cycles.Cycle) finding {
 	return f
 }
 
-// foldKey is equal for steps that differ only in their callers and values.
+// foldKey is equal for steps that take the same classes at the same lines, as the
+// two arms of an upsert do.
 func foldKey(s cycles.Step) string {
 	key := s.Function
 	for _, l := range []locks.Lock{s.Held, s.Edge.Want} {
-		key += fmt.Sprint("\x00", l.Class, l.Mode, l.Through, stackOf(l.Site, s.Function).lead)
+		key += fmt.Sprint("\x00", l.Class, stackOf(l.Site, s.Function).lead)
 		if isMigration(s) {
 			key += l.SQL // all migrations are sent from one line
 		}
 	}
 	return key + fmt.Sprint(s.Held.Order.Direction)
+}
+
+func sameLocks(a, b cycles.Step) bool {
+	return foldKey(a) == foldKey(b) && a.Held.Mode == b.Held.Mode && a.Edge.Want.Mode == b.Edge.Want.Mode
 }
 
 func compareSteps(a, b cycles.Step) int {
@@ -99,6 +106,8 @@ func compareSteps(a, b cycles.Step) int {
 		compareSites(a.Edge.Want.Site, b.Edge.Want.Site),
 		cmp.Compare(a.Held.SQL, b.Held.SQL),
 		cmp.Compare(a.Edge.Want.SQL, b.Edge.Want.SQL),
+		cmp.Compare(a.Held.Mode, b.Held.Mode),
+		cmp.Compare(a.Edge.Want.Mode, b.Edge.Want.Mode),
 		cmp.Compare(foldKey(a), foldKey(b)),
 	)
 }

@@ -49,9 +49,9 @@ func graphOf(edges []locks.Edge, found []cycles.Cycle) graph {
 		drawn[step.held], drawn[step.wanted] = true, true
 	}
 
-	g := graph{nodes: slices.SortedFunc(maps.Keys(drawn), compareClasses)}
+	g := graph{nodes: slices.SortedFunc(maps.Keys(drawn), locks.Class.Compare)}
 	index := func(c locks.Class) int {
-		i, _ := slices.BinarySearchFunc(g.nodes, c, compareClasses)
+		i, _ := slices.BinarySearchFunc(g.nodes, c, locks.Class.Compare)
 		return i
 	}
 	for step, level := range levels {

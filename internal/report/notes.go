@@ -14,7 +14,7 @@ import (
 const (
 	messagesPerKind = 4
 	sitesPerMessage = 2
-	framesPerNote   = 3
+	framesPerNote   = 4
 )
 
 // openOrder is the kind given to findings of level note, to list them with the notes.

@@ -76,7 +76,7 @@ func (r Report) sortedCycles() []cycles.Cycle {
 		return cmp.Or(
 			cmp.Compare(slices.Index(gravity, a.Level), slices.Index(gravity, b.Level)),
 			cmp.Compare(len(a.Ring), len(b.Ring)),
-			slices.CompareFunc(a.Classes, b.Classes, compareClasses),
+			slices.CompareFunc(a.Classes, b.Classes, locks.Class.Compare),
 			cmp.Compare(a.Kind, b.Kind),
 			cmp.Compare(a.Doubt, b.Doubt),
 		)
@@ -93,8 +93,4 @@ func (r Report) sortedWatched() []Package {
 	return slices.SortedStableFunc(slices.Values(r.Watched), func(a, b Package) int {
 		return cmp.Compare(a.ImportPath, b.ImportPath)
 	})
-}
-
-func compareClasses(a, b locks.Class) int {
-	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Shape, b.Shape))
 }

@@ -35,8 +35,60 @@ func stackOf(site *locks.Site, function string) stack {
 	if len(frames) == 0 {
 		return stack{}
 	}
-	at := max(0, slices.IndexFunc(frames, func(f locks.Frame) bool { return phrase.Enclosing(f.Function) == function }))
-	return stack{frames[:at], frames[at], frames[at+1:]}
+	at := max(0, indexOf(function, frames))
+	// The line that passes a closure on adds nothing to the line within it.
+	outer := frames[at+1:]
+	for len(outer) > 0 && indexOf(frames[at].Function, outer) == 0 {
+		outer = outer[1:]
+	}
+	return stack{frames[:at], frames[at], outer}
+}
+
+// indexOf finds the innermost frame of a function or of a closure in it.
+func indexOf(function string, frames []locks.Frame) int {
+	function = phrase.Enclosing(function)
+	return slices.IndexFunc(frames, func(f locks.Frame) bool { return phrase.Enclosing(f.Function) == function })
+}
+
+// pastWrappers names a better function for a step whose locks have one stack, as
+// in a batch, a single statement or a migration tool.
+func pastWrappers(s cycles.Step, ring []cycles.Step) cycles.Step {
+	frames := framesOf(s.Edge.Want.Site)
+	if !slices.Equal(frames, framesOf(s.Held.Site)) {
+		return s
+	}
+	for _, f := range frames[max(0, indexOf(s.Function, frames)):] {
+		if isMigration(s) && inOtherModule(f) {
+			continue
+		}
+		if isTestCode(f) && !isMigration(s) {
+			break
+		}
+		if !sendsOthers(f, s.Edge.Want.SQL, ring) {
+			s.Function = phrase.Enclosing(f.Function)
+			break
+		}
+	}
+	return s
+}
+
+// sendsOthers reports whether the frame is a wrapper, by the ring's other statements.
+func sendsOthers(f locks.Frame, sql string, ring []cycles.Step) bool {
+	for _, s := range ring {
+		for _, l := range []locks.Lock{s.Held, s.Edge.Want} {
+			at := stackOf(l.Site, s.Function)
+			if l.SQL != sql && !isMigration(s) && (at.lead == f || indexOf(f.Function, at.inner) >= 0) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// inOtherModule goes by the domain with which such a frame's file begins.
+func inOtherModule(f locks.Frame) bool {
+	first, _, nested := strings.Cut(f.File, "/")
+	return nested && strings.Contains(first, ".")
 }
 
 func position(f locks.Frame) string {
@@ -104,7 +156,7 @@ func inTestCode(s cycles.Step) bool {
 // it spares the other code which that test runs.
 func ignoreOption(s cycles.Step) (option string, ok bool) {
 	frames := framesOf(pathSite(s))
-	at := slices.IndexFunc(frames, func(f locks.Frame) bool { return phrase.Enclosing(f.Function) == s.Function })
+	at := indexOf(s.Function, frames)
 	if at < 0 {
 		at = slices.IndexFunc(frames, isTestCode)
 	}

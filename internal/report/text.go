@@ -21,7 +21,7 @@ const (
 	listedTests   = 2
 )
 
-const showAll = "go tool lockdep report -full"
+const showAll = "go tool lockdep report -all"
 
 // Text writes the report for a terminal. It writes nothing when there is nothing to say.
 func Text(w io.Writer, r Report) error {
@@ -147,6 +147,9 @@ func (r Report) writePaths(p *page, f finding, paths []*codePath) {
 		if path.Held.At == path.Edge.Want.At && slices.Equal(held.inner, want.inner) {
 			held.inner = nil
 		}
+		if isMigration(path.Step) {
+			held.inner, want.inner = nil, nil // the insides of a migration tool
+		}
 		p.add("    " + lines[2*i])
 		r.writeOrigin(p, path.Held, held)
 		p.add("    " + lines[2*i+1])
@@ -165,7 +168,7 @@ func (r Report) pathHeading(f finding, path *codePath) string {
 	if len(path.tests) > 0 {
 		line += ", in " + phrase.Few(path.tests, r.limit(listedTests))
 	}
-	if path.inRing && len(f.Ring) == 2 && foldKey(f.Ring[0]) == foldKey(f.Ring[1]) {
+	if path.inRing && len(f.Ring) == 2 && sameLocks(f.Ring[0], f.Ring[1]) {
 		line += ", against a copy of itself"
 	}
 	if path.isNew {

@@ -38,7 +38,7 @@ func (r Report) writeWatched(p *page) {
 		total.Classes = append(total.Classes, pkg.Classes...)
 	}
 	if len(r.Watched) > 1 {
-		slices.SortFunc(total.Classes, compareClasses)
+		slices.SortFunc(total.Classes, locks.Class.Compare)
 		total.Classes = slices.Compact(total.Classes)
 		rows = append(rows, watchedRow("all", total))
 	}
