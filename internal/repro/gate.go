@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/locks"
 )
@@ -34,7 +33,7 @@ func (r ring) gateAt(i int) (g gate, ok bool) {
 	case want.Class.Kind == locks.Table:
 		lock = fmt.Sprintf("LOCK TABLE %s IN %s MODE;", table, mode)
 	case want.Class.Kind == locks.Advisory:
-		lock, ok = advisoryGate(instance, holder)
+		lock, ok = advisoryGate(want.Class, instance)
 		if !ok {
 			return gate{}, false
 		}
@@ -100,17 +99,16 @@ func insertGate(table string, wanted, first locks.Instance, sameTable bool) (gat
 	return g, table+body == phrase.Printable(table+body)
 }
 
-// advisoryGate takes a key that is a number or two, or text that the holder gives to hashtext.
-func advisoryGate(instance locks.Instance, holder *terminal) (lock string, ok bool) {
+// advisoryGate takes a key that is a number or two, or text under hashtext.
+func advisoryGate(class locks.Class, instance locks.Instance) (lock string, ok bool) {
 	if instance == nil {
 		return "", false
 	}
 	values := instance[0].Values()
-	hashed := slices.ContainsFunc(holder.statements[len(holder.statements)-1], func(l parser.Lexeme) bool { return l.Is("hashtext") })
 	switch {
-	case hashed && len(values) == 1:
+	case class.Shape == "hashtext" && len(values) == 1:
 		return fmt.Sprintf("SELECT pg_advisory_xact_lock(hashtext(%s));", quote(values[0])), true
-	case !slices.ContainsFunc(values, func(v string) bool { return !isDigits(strings.TrimPrefix(v, "-")) }):
+	case class.Shape == "" && !slices.ContainsFunc(values, func(v string) bool { return !isDigits(strings.TrimPrefix(v, "-")) }):
 		return fmt.Sprintf("SELECT pg_advisory_xact_lock(%s);", strings.Join(values, ", ")), true
 	default:
 		return "", false

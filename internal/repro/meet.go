@@ -37,10 +37,10 @@ func heldInstance(t *terminal, awaited locks.Instance) locks.Instance {
 	held := t.step.Held
 	candidates := slices.Clone(held.Instances)
 	if held.Class == t.want().Class && t.wanted != nil {
-		if held.Upgraded && held.Order == (locks.Order{}) {
+		if held.Upgraded && (held.Order == locks.Order{} || awaited.Is(t.wanted)) {
 			return t.wanted
 		}
-		if others := slices.DeleteFunc(slices.Clone(candidates), t.wanted.Is); len(others) > 0 && !(held.Upgraded && awaited.Is(t.wanted)) {
+		if others := slices.DeleteFunc(slices.Clone(candidates), t.wanted.Is); len(others) > 0 {
 			candidates = others
 		}
 	}
@@ -210,11 +210,16 @@ func (s statement) constantsFor(l locks.Lock, column, value string) (found []int
 	return found
 }
 
+// refersTo reports whether a column is named after a table, as account_id is after accounts.
+func refersTo(column string, class locks.Class) bool {
+	return class.Kind == locks.Rows && strings.Contains("_"+column+"_", "_"+strings.TrimSuffix(class.Name, "s")+"_")
+}
+
 func likelihood(constant parser.Lexeme, l locks.Lock, column string) (score int) {
 	if constant.Param > 0 {
 		score++
 	}
-	refers := strings.Contains(constant.Column, strings.TrimSuffix(l.Class.Name, "s")) ||
+	refers := refersTo(constant.Column, l.Class) ||
 		constant.Column != column && slices.ContainsFunc(l.Through, func(c locks.Cause) bool { return strings.Contains(c.Name, "_"+constant.Column+"_") })
 	switch {
 	case constant.Column == "":

@@ -29,8 +29,12 @@ func (r ring) schedule() ([]move, error) {
 			return nil, err
 		}
 		end := len(lines) - 1
-		if end > 0 {
-			opening = append(opening, move{terminal: t.number, label: t.name(), lines: lines[:end]})
+		switch first := (move{terminal: t.number, label: t.name(), lines: lines[:end]}); {
+		case end == 0:
+		case t.letsGo():
+			opening = slices.Insert(opening, 0, first) // before another holds what it needs for a while
+		default:
+			opening = append(opening, first)
 		}
 		remark := fmt.Sprintf("waits for terminal %d, which holds %s", r.at(i+1).number, phrase.Class(t.want().Class))
 		last[t] = move{t.number, t.name(), remark, lines[end:]}
@@ -70,5 +74,5 @@ func (r ring) schedule() ([]move, error) {
 		}
 		return moves, nil
 	}
-	return nil, errors.New("every path takes both its locks in one statement, and lockdep cannot name a row on which to stop one halfway")
+	return nil, errors.New("every path takes both its locks in one statement, and lockdep cannot name a row or key on which to stop one halfway")
 }

@@ -18,7 +18,7 @@ func (r ring) separate() {
 		for _, l := range t.step.Edge.Held {
 			for _, instance := range l.Instances {
 				if len(instance) > 0 && !t.isRenamed(l.Class, instance) && r[:i].block(l, instance) {
-					t.renameEverywhere(l, instance)
+					t.renameAfresh(l, instance)
 				}
 			}
 		}
@@ -42,23 +42,12 @@ func (r ring) block(l locks.Lock, instance locks.Instance) bool {
 	return false
 }
 
-// renameEverywhere makes up a new instance. Later statements may refer to it, so
-// a value that is too long to be a coincidence changes in them too.
-func (t *terminal) renameEverywhere(l locks.Lock, instance locks.Instance) {
-	const distinctive = 4
+// renameAfresh makes up a new instance for the terminal.
+func (t *terminal) renameAfresh(l locks.Lock, instance locks.Instance) {
 	made := renaming{class: l.Class, from: instance}
 	for _, name := range instance {
-		fresh, edits := t.freshName(l, name)
-		if edits == nil {
-			continue
-		}
-		made.to, made.edits = append(made.to, fresh), append(made.edits, edits...)
-		for at := l.At + 1; at < len(t.statements); at++ {
-			for i, lexeme := range t.statements[at] {
-				if e := edits[0]; mentions(lexeme, e.from) && (len(e.from) >= distinctive || strings.HasPrefix(lexeme.Column, l.Class.Name)) {
-					made.edits = append(made.edits, edit{at, i, e.from, e.to})
-				}
-			}
+		if fresh, edits := t.freshName(l, name); edits != nil {
+			made.to, made.edits = append(made.to, fresh), append(made.edits, edits...)
 		}
 	}
 	if made.to != nil {

@@ -46,8 +46,6 @@ func newStatement(example locks.Statement) (statement, error) {
 	return lexemes, nil
 }
 
-func (s statement) begins() bool { return len(s) > 0 && (s[0].Is("begin") || s[0].Is("start")) }
-
 // line writes the edited statement on one line, with nothing in it that psql or
 // a terminal would act on.
 func (s statement) line(edits []edit) (string, error) {

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/locks"
 )
@@ -81,24 +83,49 @@ func (t *terminal) edits() (edits []edit) {
 	return edits
 }
 
+// references finds where statements that took no new lock on a renamed instance
+// plainly mean it: by its table and key, by a column named after its table, or
+// by a value too long to be a coincidence.
+func (t *terminal) references(r renaming) (edits []edit) {
+	const distinctive = 8
+	for at, s := range t.statements {
+		onTable := slices.ContainsFunc(s, func(l parser.Lexeme) bool { return l.Is(r.class.Name) || l.Is(`"`+r.class.Name+`"`) })
+		for i, l := range s {
+			for _, made := range r.edits {
+				sameKey := onTable && l.Column != "" && l.Column == t.statements[made.at][made.lexeme].Column
+				if mentions(l, made.from) && (sameKey || refersTo(l.Column, r.class) || len(made.from) >= distinctive) {
+					edits = append(edits, edit{at, i, made.from, made.to})
+				}
+			}
+		}
+	}
+	return edits
+}
+
+// letsGo reports whether the terminal takes a lock and gives it up again on its way.
+func (t *terminal) letsGo() bool {
+	return slices.ContainsFunc(slices.Concat(t.statements...), func(l parser.Lexeme) bool {
+		return l.Is("rollback") || strings.HasPrefix(strings.ToLower(l.Text), "pg_advisory_unlock")
+	})
+}
+
 // lines returns the statements as psql is to get them.
 func (t *terminal) lines() ([]string, error) {
+	edits := t.edits()
+	for _, r := range t.renamings {
+		for _, e := range t.references(r) {
+			if !t.contradicts([]edit{e}) {
+				edits = append(edits, e)
+			}
+		}
+	}
 	var lines []string
 	for at, s := range t.statements {
-		line, err := s.line(slices.DeleteFunc(t.edits(), func(e edit) bool { return e.at != at }))
+		line, err := s.line(slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return e.at != at }))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.name(), err)
 		}
 		lines = append(lines, line)
 	}
-	if t.beginsUnsaid() {
-		lines = slices.Insert(lines, 0, "BEGIN;")
-	}
 	return lines, nil
-}
-
-// beginsUnsaid reports whether the statements share a transaction without a BEGIN,
-// as those of a batch do.
-func (t *terminal) beginsUnsaid() bool {
-	return len(t.statements) > 1 && t.want().Mode != locks.AwaitSnapshots && !slices.ContainsFunc(t.statements, statement.begins)
 }

@@ -34,6 +34,7 @@ func write(c cycles.Cycle, r ring, moves []move) string {
 	list("These rows must exist:", present)
 	list("These rows must not exist:", absent)
 	list("These locks must fall on the same row or key:", r.unnamedJoints())
+	list("These statements must find their rows, which they may not have in the tests:", r.emptyHanded())
 
 	for i, m := range moves {
 		out.WriteString("\n")
@@ -85,6 +86,15 @@ func (r ring) unnamedJoints() (joints []string) {
 			waiter.number, waiter.aside(want, waiter.wanted), holder.number, holder.aside(holder.step.Held, holder.held)))
 	}
 	return joints
+}
+
+func (r ring) emptyHanded() (statements []string) {
+	for _, t := range r {
+		if held := t.step.Held; held.NoGuard && held.Class.Kind == locks.Rows && held.Mode != locks.UniqueKey && t.held != nil {
+			statements = append(statements, fmt.Sprintf("in terminal %d, the one that locks %s", t.number, phrase.Class(held.Class)))
+		}
+	}
+	return statements
 }
 
 func (t *terminal) aside(l locks.Lock, instance locks.Instance) string {
