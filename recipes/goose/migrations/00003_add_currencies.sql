@@ -1,0 +1,3 @@
+-- +goose Up
+ALTER TABLE invoices ADD COLUMN currency text;
+ALTER TABLE accounts ADD COLUMN currency text;

@@ -1,0 +1,33 @@
+//go:build recipe
+
+package gorm
+
+import (
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"gorm.io/driver/postgres"
+	"gorm.io/gorm"
+
+	"github.com/lockdep/lockdep"
+	"github.com/lockdep/lockdep/lockdeptest"
+	"github.com/lockdep/lockdep/recipes"
+)
+
+func TestMain(m *testing.M) { lockdeptest.Verify(m) }
+
+func open(t *testing.T) *gorm.DB {
+	cfg, err := pgx.ParseConfig(recipes.Database(t))
+	recipes.Must(t, err)
+	cfg.Tracer = lockdep.NewTracer()
+	sqlDB := stdlib.OpenDB(*cfg)
+	t.Cleanup(func() { recipes.Must(t, sqlDB.Close()) })
+	db, err := gorm.Open(postgres.New(postgres.Config{Conn: sqlDB}))
+	recipes.Must(t, err)
+	return db
+}
+
+func TestPay(t *testing.T) { recipes.Must(t, Pay(t.Context(), open(t), 1, 1)) }
+
+func TestRefund(t *testing.T) { recipes.Must(t, Refund(t.Context(), open(t), 2, 2)) }
