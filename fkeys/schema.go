@@ -68,6 +68,8 @@ type Column struct {
 	HasDefault bool   `json:"hasDefault"`
 	// Generated is set when the default is an identity or calls a function.
 	Generated bool `json:"generated"`
+	// Calls has the functions that the default calls, other than built-in ones.
+	Calls []OID `json:"calls"`
 }
 
 // A Key is a unique index.

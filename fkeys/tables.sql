@@ -29,6 +29,10 @@ SELECT pg_catalog.json_build_object(
         SELECT FROM pg_catalog.pg_rewrite WHERE ev_class = c.oid AND ev_type <> '1' OFFSET 0),
       'columns', ARRAY(
         SELECT pg_catalog.json_build_object('name', a.attname, 'number', a.attnum,
+          'calls', CASE WHEN a.atthasdef THEN ARRAY(
+            SELECT refobjid::int8 FROM pg_catalog.pg_depend
+            WHERE classid = 'pg_catalog.pg_attrdef'::regclass AND refclassid = 'pg_catalog.pg_proc'::regclass
+              AND objid = (SELECT oid FROM pg_catalog.pg_attrdef WHERE adrelid = c.oid AND adnum = a.attnum)) END,
           'type', (SELECT coalesce((SELECT b.typname FROM pg_catalog.pg_type b WHERE b.oid = t.typbasetype), t.typname)
             FROM pg_catalog.pg_type t WHERE t.oid = a.atttypid),
           'hasDefault', a.atthasdef OR a.attidentity <> '',

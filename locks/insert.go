@@ -71,7 +71,20 @@ func (p *replayer) newRows(target *source, columns []string, input *relation) *r
 		column, _ := target.find(name)
 		rs.set(column, input.column(i))
 	}
+	p.callDefaults(rs)
 	return rs
+}
+
+// callDefaults follows the functions that fill the columns left out of an insert.
+func (p *replayer) callDefaults(rs *rowset) {
+	for i := range rs.table.Columns {
+		for _, oid := range rs.table.Columns[i].Calls {
+			function, _ := p.x.schema.FunctionByOID(oid)
+			if function != nil && rs.value(i).at(0).State == value.Generated {
+				p.runFunction(function, &frame{})
+			}
+		}
+	}
 }
 
 // arbiters returns the keys on which an ON CONFLICT clause can meet another row.

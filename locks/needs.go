@@ -94,6 +94,12 @@ func (s *schema) needTable(t *fkeys.Table, access parser.Access, sets []string) 
 			s.needFunction(function, nil)
 		}
 	}
+	for _, column := range t.Columns {
+		for _, oid := range column.Calls {
+			function, _ := s.FunctionByOID(oid)
+			s.needFunction(function, nil)
+		}
+	}
 	for _, key := range t.References {
 		s.TableByOID(key.Parent)
 	}

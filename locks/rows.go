@@ -21,7 +21,7 @@ func (p *replayer) lockRows(rs *rowset, mode Mode, extra traits) {
 	case named && i >= 0: // a later part of the statement has named them after all
 		p.unnamed = slices.Delete(p.unnamed, i, i+1)
 	case !named && i < 0 && !rs.traits.has(noGuard):
-		p.unnamed = append(p.unnamed, rs.table)
+		p.unnamed, p.unnamedInside = append(p.unnamed, rs.table), p.through != nil
 	}
 }
 

@@ -26,6 +26,8 @@ type evaluation struct {
 
 	lockedRows bool
 	unnamed    []*table
+	// unnamedInside is set when a function or trigger locked unnamed rows.
+	unnamedInside bool
 }
 
 // circumstances colour every request made under them.
@@ -133,8 +135,11 @@ func (p *replayer) noteUnnamed(t *table) {
 	if i < 0 || !p.needsNames() {
 		return
 	}
-	p.note(Unnamed, fmt.Sprintf("rows of %s are not named, so they guard nothing and are taken for those already held", t.rows),
-		fmt.Sprintf("Have the statement return %s.", t.keys[i].label))
+	remedy := fmt.Sprintf("If they are meant to keep other paths out, have the statement return %s.", t.keys[i].label)
+	if p.unnamedInside {
+		remedy = fmt.Sprintf("A function or trigger locks them. If they are meant to keep other paths out, declare lockdeptest.Guard(%q).", t.rows)
+	}
+	p.note(Unnamed, fmt.Sprintf("rows of %s are not named, so they guard nothing and are taken for those already held", t.rows), remedy)
 }
 
 // needsNames reports whether names could change a finding, which they cannot for

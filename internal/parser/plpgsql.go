@@ -29,17 +29,18 @@ type plFields struct {
 	Var      plNode   `json:"var"`
 	Target   plNode   `json:"target"`
 
-	Expr      plExpr `json:"expr"`
-	Condition plExpr `json:"cond"`
-	Tested    plExpr `json:"t_expr"`
-	SQL       plExpr `json:"sqlstmt"`
-	Query     plExpr `json:"query"`
-	Dynamic   plExpr `json:"dynquery"`
-	Lower     plExpr `json:"lower"`
-	Upper     plExpr `json:"upper"`
-	By        plExpr `json:"step"`
-	Reverse   bool   `json:"reverse"`
-	Level     int    `json:"elog_level"`
+	Expr      plExpr   `json:"expr"`
+	Condition plExpr   `json:"cond"`
+	Tested    plExpr   `json:"t_expr"`
+	SQL       plExpr   `json:"sqlstmt"`
+	Query     plExpr   `json:"query"`
+	Dynamic   plExpr   `json:"dynquery"`
+	Lower     plExpr   `json:"lower"`
+	Upper     plExpr   `json:"upper"`
+	By        plExpr   `json:"step"`
+	Using     []plExpr `json:"params"`
+	Reverse   bool     `json:"reverse"`
+	Level     int      `json:"elog_level"`
 
 	// Action is one block in a function, and a list in an exception handler.
 	Action     json.RawMessage `json:"action"`
@@ -173,7 +174,7 @@ func (t *translator) translate(kind string, n *plFields) []Step {
 	case "fetch":
 		return []Step{{Into: t.names(n.Target)}}
 	case "dynexecute":
-		return []Step{{Kind: RunDynamic, Into: t.names(n.Target)}}
+		return t.executed(n)
 	case "if", "case":
 		return t.choice(n)
 	case "return":
@@ -225,6 +226,18 @@ func (t *translator) assignment(n *plFields) Step {
 		return Step{Statement: t.sql("SELECT " + value), Into: t.datum(n.Variable)}
 	}
 	return Step{Into: t.datum(n.Variable)}
+}
+
+// executed reads an EXECUTE of a constant text without arguments as that text.
+func (t *translator) executed(n *plFields) []Step {
+	step := Step{Kind: RunDynamic, Into: t.names(n.Target)}
+	if text := t.value(n.Query).Query; text != nil && len(text.Outputs) == 1 && text.Outputs[0].Expr.Kind == String && n.Using == nil {
+		if statements, err := Parse(text.Outputs[0].Expr.Text); err == nil && len(statements) == 1 {
+			step.Kind, step.Statement = RunSQL, statements[0]
+			t.body.Statements = append(t.body.Statements, statements[0])
+		}
+	}
+	return []Step{step}
 }
 
 func (t *translator) opened(n *plFields) []Step {

@@ -73,6 +73,7 @@ func describe(stack []uintptr) locks.Caller {
 		frame, more = all.Next()
 		frames = append(frames, frame)
 	}
+	undoInlining(frames)
 	var outer string // the calls around the present frame
 	for _, frame := range slices.Backward(frames) {
 		pkg := packageOf(frame.Function)
@@ -96,6 +97,22 @@ func describe(stack []uintptr) locks.Caller {
 	}
 	slices.Reverse(caller.Site.Frames)
 	return caller
+}
+
+// undoInlining gives closures the names that they have in the source. The closure
+// of an inlined function is named for its caller, even one in another package:
+// "app.TestPay.(*Store).Pay.func1" rather than "billing.(*Store).Pay.func1".
+func undoInlining(frames []runtime.Frame) {
+	for i := len(frames) - 1; i >= 0; i-- {
+		name, _, isClosure := strings.Cut(frames[i].Function, ".func")
+		for _, outer := range frames[i+1:] {
+			short := outer.Function[len(packageOf(outer.Function)):]
+			if isClosure && outer.File == frames[i].File && name != outer.Function && strings.HasSuffix(name, short) {
+				frames[i].Function = outer.Function + frames[i].Function[len(name):]
+				break
+			}
+		}
+	}
 }
 
 func packageOf(function string) string {
