@@ -42,6 +42,8 @@ type Table struct {
 	ReferencedBy []*ForeignKey `json:"referencedBy"`
 	// Triggers has the enabled triggers in firing order, those of foreign keys included.
 	Triggers []*Trigger `json:"triggers"`
+	// Views has the views that read the table.
+	Views []OID `json:"views"`
 	// HasRules is set when a rule other than a view's own rewrites statements on it.
 	HasRules bool `json:"hasRules"`
 	// Definition is a view's query. It is empty if the view was locked when read.

@@ -27,6 +27,10 @@ SELECT pg_catalog.json_build_object(
       'root', CASE WHEN c.relispartition THEN pg_catalog.pg_partition_root(c.oid)::oid::int8 END,
       'hasRules', c.relhasrules AND EXISTS (
         SELECT FROM pg_catalog.pg_rewrite WHERE ev_class = c.oid AND ev_type <> '1' OFFSET 0),
+      'views', ARRAY(
+        SELECT DISTINCT (SELECT ev_class::int8 FROM pg_catalog.pg_rewrite WHERE oid = d.objid) FROM pg_catalog.pg_depend d
+        WHERE d.refclassid = 'pg_catalog.pg_class'::regclass AND d.refobjid = c.oid AND d.deptype = 'n'
+          AND d.classid = 'pg_catalog.pg_rewrite'::regclass),
       'columns', ARRAY(
         SELECT pg_catalog.json_build_object('name', a.attname, 'number', a.attnum,
           'calls', CASE WHEN a.atthasdef THEN ARRAY(

@@ -56,8 +56,19 @@ func (p *replayer) acquire(req *request, r row, count int, inner Order) {
 	p.keep(req, r, count, s)
 }
 
+// noteGuess tells of rows that no SQL names and that were taken for rows which an
+// earlier statement holds. A statement's own unnamed rows get another note.
+func (p *replayer) noteGuess(req *request, s standing) {
+	if !s.covered || !s.assumedFromBefore || req.through == nil || req.through.Kind == Function || s.modes.covers(req.mode) {
+		return
+	}
+	p.note(Unnamed, fmt.Sprintf("rows of %s that it locks through %s %s are taken for those already held, for want of names",
+		req.class, req.through.Kind, req.through.Name), "")
+}
+
 // keep holds a row, unless that would add nothing to what is known.
 func (p *replayer) keep(req *request, r row, count int, s standing) {
+	p.noteGuess(req, s)
 	adds := !s.modes.covers(req.mode) && (r.names != nil || !s.covered) ||
 		req.traits.has(written) && !s.written && r.names != nil ||
 		req.class.Kind == Advisory && len(p.held.session) > 0 && p.held.state(req.class, r).sure&setOf(req.mode) == 0

@@ -36,9 +36,23 @@ func (p *replayer) define(s *parser.Statement, path searchPath) {
 	}
 	for _, t := range dropped {
 		p.lockNeighbours(t, AccessExclusive, func(key *fkeys.ForeignKey) bool { return t.Root == 0 })
+		if s.Changes[0].Cascade {
+			p.dropViews(t)
+		}
 	}
 	if len(truncated) > 0 {
 		p.truncate(truncated, s.Changes[0].Cascade)
+	}
+}
+
+func (p *replayer) dropViews(t *table) {
+	for _, oid := range t.Views {
+		if oid == t.OID {
+			continue
+		}
+		view := p.tableByOID(oid)
+		p.under(0, p.through.then(Cascade, t.Name, 0), func() { p.lockTable(view, AccessExclusive, 0) })
+		p.enter(oid, func() { p.dropViews(view) })
 	}
 }
 

@@ -32,7 +32,12 @@ func (p *replayer) checkParent(key *fkeys.ForeignKey, w *write, deferred bool) {
 	columns := child.table.indexes(key.Columns)
 	if w.kind == fkeys.OnUpdate && !w.rewrites {
 		changes, doubt := w.changing(columns)
-		if extra |= doubt; !changes {
+		switch {
+		case changes:
+			extra |= doubt
+		case w.mayRewrite:
+			extra |= uncertain
+		default:
 			return
 		}
 	}

@@ -144,6 +144,11 @@ func (s *schema) needNeighbours(t *fkeys.Table, cascade bool) {
 			s.needNeighbours(child, true)
 		}
 	}
+	for i := 0; cascade && i < len(t.Views); i++ {
+		if view := s.byOID(t.Views[i]); view != nil {
+			s.needNeighbours(view, true)
+		}
+	}
 }
 
 // hasTables reports whether every table that a statement names exists.

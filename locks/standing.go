@@ -17,6 +17,8 @@ type standing struct {
 	written bool
 	// assumed has the modes of rows that are taken to be this one, for want of names.
 	assumed modeSet
+	// assumedFromBefore is set when some of them come from an earlier statement.
+	assumedFromBefore bool
 }
 
 // over returns the strongest mode held.
@@ -60,6 +62,7 @@ func (h *holdings) standing(req *request, r row, count int) standing {
 			s.modes |= mode
 		default:
 			s.assumed |= mode
+			s.assumedFromBefore = s.assumedFromBefore || held.origin != req.origin
 			candidates = sumOfCounts(candidates, held.count)
 		}
 	}

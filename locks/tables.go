@@ -23,7 +23,7 @@ func (p *replayer) table(name parser.Name, path searchPath) *table {
 func (p *replayer) tableByOID(oid fkeys.OID) *table {
 	t := p.x.schema.byOID(oid)
 	if t == nil {
-		p.note(Unreadable, "a table tied to this one by a foreign key could not be looked up", "Its locks are not checked.")
+		p.note(Unreadable, "a table that depends on this one, or that it refers to, could not be looked up", "Its locks are not checked.")
 		return privateTable
 	}
 	if p.created[t.Name] {

@@ -19,8 +19,9 @@ type write struct {
 	// saves is set when the update looks like an ORM's save, which sets columns
 	// whether or not they differ.
 	saves bool
-	// rewrites is set when the transaction has written the rows before.
-	rewrites bool
+	// rewrites is set when the transaction has written the rows before, and
+	// mayRewrite when it has written rows that may be these.
+	rewrites, mayRewrite bool
 	// checks has the traits of its foreign-key checks.
 	checks traits
 	// cascaded is set for the action of a foreign key.
@@ -167,6 +168,9 @@ func (p *replayer) lockWritten(w *write, mode Mode) {
 			r, _ := rs.name(keys, i)
 			w.rewrites = w.rewrites || p.held.state(rs.table.rows, r).written
 		}
+		w.mayRewrite = slices.ContainsFunc(p.held.list, func(held holding) bool {
+			return held.class.id == rs.table.rows.id && held.traits.has(written) && (held.keys == 0 || keys == nil)
+		})
 	}
 	var extra traits
 	if !rs.traits.has(noGuard) || rs.dim.several() {
