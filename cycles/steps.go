@@ -184,7 +184,7 @@ func compareLocks(a, b *locks.Lock) int {
 }
 
 // functionOf returns the function in which two stacks part. For one and the same
-// stack it is the innermost that somebody wrote by hand.
+// stack it is the innermost, or the one that calls generated code.
 func functionOf(held, want *locks.Site) string {
 	if want == nil || len(want.Frames) == 0 {
 		return ""
@@ -205,9 +205,15 @@ func functionOf(held, want *locks.Site) string {
 }
 
 func handWritten(frames []locks.Frame) int {
-	return max(0, slices.IndexFunc(frames, func(f locks.Frame) bool {
-		return !strings.HasSuffix(f.File, ".sql.go") && !strings.HasSuffix(f.File, ".gen.go")
-	}))
+	isGenerated := func(f locks.Frame) bool {
+		return strings.HasSuffix(f.File, ".sql.go") || strings.HasSuffix(f.File, ".gen.go")
+	}
+	// What generated code calls is a wrapper, which every query shares.
+	i := max(0, slices.IndexFunc(frames, isGenerated))
+	for i < len(frames)-1 && isGenerated(frames[i]) {
+		i++
+	}
+	return i
 }
 
 // withoutClosure drops suffixes such as ".func1.2", which change when closures are added.

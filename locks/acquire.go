@@ -171,7 +171,8 @@ func (p *replayer) acquireUnnamed(req *request, count int, inner Order) {
 	s := p.held.standing(req, row{}, count)
 	p.ask(req, row{}, s, Order{})
 	p.keep(req, row{}, count, s)
-	if count != 1 && inner != (Order{}) {
+	// A statement that failed shows no count, which is no sign that it takes several.
+	if count != 1 && inner != (Order{}) && p.x.SQLState == "" {
 		p.ask(req, row{}, s, inner)
 	}
 }

@@ -135,7 +135,7 @@ func (rs *rowset) adopt(shown []binding, count int) {
 	case count == 1:
 		dim = nil
 	default:
-		dim = &dimension{size: count, most: count, sequence: rs.dim.sequence, sorts: rs.dim.sorts, owner: rs.dim.owner}
+		dim = &dimension{size: count, most: count, sequence: rs.dim.sequence, sorts: rs.dim.sorts}
 		if dim.sequence == bySort {
 			dim.sorted = upTo(count)
 		}

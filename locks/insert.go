@@ -107,6 +107,19 @@ func (rs *rowset) arbiters(conflict *parser.Conflict) (keys []*key) {
 	return keys
 }
 
+// namesAll reports whether a key names every row.
+func (rs *rowset) namesAll(k *key) bool {
+	if !k.NamesRows() || !rs.lists(k) {
+		return false
+	}
+	for i := range rs.dim.listed() {
+		if r, _ := rs.name([]*key{k}, i); r.names == nil {
+			return false
+		}
+	}
+	return true
+}
+
 // meetsNobody reports whether a column is NULL or generated in every row.
 func (rs *rowset) meetsNobody(column int) bool {
 	if column < 0 {
@@ -179,7 +192,8 @@ func (p *replayer) upsert(q *parser.Query, sc *scope, w *write, arbiters []*key,
 	sc.sources = sc.sources[:1]
 
 	existing.fresh = true // for the answer's order
-	if rs.dim.listed() == a.count || rs.dim.listed() == 0 {
+	// Ids that a sequence handed out say nothing of the order in which the rows that exist are met.
+	if rs.dim.listed() == a.count && (a.count == 1 || existing.namesAll(arbiters[0])) {
 		a.apply(q, sc, target, update.changes)
 	}
 	existing.fresh = false

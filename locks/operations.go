@@ -49,6 +49,7 @@ var operations = map[string]operation{
 	parser.IsNull:     isNull,
 	parser.IsDistinct: isDistinct,
 	parser.Coalesce:   coalesce,
+	parser.NullIf:     nullIf,
 	parser.Least:      extreme(-1),
 	parser.Greatest:   extreme(1),
 
@@ -147,6 +148,18 @@ func coalesce(args []value.Value) value.Value {
 		return v
 	}
 	return null
+}
+
+func nullIf(args []value.Value) value.Value {
+	const emptyBytes = `\x`
+	switch a, b := args[0], args[1]; {
+	case a.State != value.Known || b.State != value.Known:
+		return strict(len(args), unknown)(args[:1])
+	case compare(a, b) == 0 || a.Text == emptyBytes && b.Text == "":
+		return null
+	default:
+		return value.Of(a.Text)
+	}
 }
 
 func extreme(sign int) operation {

@@ -37,8 +37,10 @@ func (p *replayer) query(q *parser.Query, outer *scope, a answer) (result *relat
 			p.runCTE(c, unanswered)
 		}
 	}
-	if result.dim != nil && result.dim.owner == sc {
-		result.dim.owner = nil
+	for _, dim := range sc.claimed {
+		if dim.owner == sc {
+			dim.owner = nil
+		}
 	}
 	return result
 }
@@ -48,7 +50,7 @@ func (p *replayer) readCTE(name string, sc *scope, a answer) *relation {
 		for _, c := range sc.ctes {
 			if c.Name == name && !c.running {
 				a.locking = nil // a locking clause does not reach into a CTE
-				return p.runCTE(c, a)
+				return p.runCTE(c, a).reread()
 			}
 		}
 	}

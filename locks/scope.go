@@ -13,6 +13,7 @@ type scope struct {
 	frame   *frame
 	sources []*source
 	ctes    []*cte
+	claimed []*dimension
 	// results keeps what calls and subqueries gave, so that each takes its locks once.
 	results   map[*parser.Expr]vector
 	relations map[*parser.Query]*relation
@@ -112,7 +113,7 @@ func (sc *scope) column(column *parser.Expr) vector {
 // claim makes a dimension this query's own, unless a query around it has it.
 func (sc *scope) claim(dim *dimension) *dimension {
 	if dim != nil && dim.owner == nil {
-		dim.owner = sc
+		dim.owner, sc.claimed = sc, append(sc.claimed, dim)
 	}
 	return dim
 }

@@ -72,6 +72,9 @@ func (p *replayer) lockTables(uses []parser.TableUse, path searchPath, extra tra
 }
 
 func (p *replayer) noteUnread(name parser.Name, kind string) {
+	if p.x.SQLState != "" {
+		return // whatever ended the statement may have ended the lookup too
+	}
 	reason := "it was not in the catalog at any moment when a lookup was safe"
 	if err := p.x.schema.Failure(fkeys.Name(name)); err != nil {
 		reason = err.Error()

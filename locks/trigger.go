@@ -246,7 +246,7 @@ func (f *frame) transition(name string) *relation {
 	if rs == nil {
 		return &relation{}
 	}
-	// The rows get a dimension of their own, which the trigger's queries may sort.
+	// The rows get a dimension of their own, in no order, which the trigger's queries may sort.
 	result := &relation{}
 	if rs.dim != nil {
 		result.dim = &dimension{size: rs.dim.size, most: rs.dim.most}

@@ -231,6 +231,23 @@ type relation struct {
 	dim     *dimension
 }
 
+// reread gives one reader rows of its own, to filter and sort without touching another's.
+func (r *relation) reread() *relation {
+	if r.dim == nil || r.dim.owner != nil {
+		return r
+	}
+	dim := *r.dim
+	own := &relation{names: r.names, columns: slices.Clone(r.columns), dim: &dim}
+	for i, v := range own.columns {
+		if v.dim == r.dim {
+			own.columns[i].dim = own.dim
+		} else if v.dim != nil && v.dim.owner == nil {
+			own.columns[i] = vector{dim: own.dim, id: v.id, origin: v.origin}
+		}
+	}
+	return own
+}
+
 func (r *relation) column(i int) vector {
 	if i < 0 || i >= len(r.columns) {
 		return vector{dim: r.dim}

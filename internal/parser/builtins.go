@@ -12,7 +12,7 @@ var common = wordSet(`abs array_append array_length array_lower array_position a
 	current_schema current_setting currval date_trunc decode encode floor format gen_random_uuid
 	generate_series hashtext hashtextextended json_build_object jsonb_array_elements
 	jsonb_build_object jsonb_set lastval left length lower make_interval md5 nextval now random rank
-	repeat replace right round row_number row_to_json set_config setval split_part substr to_char
+	repeat replace right round row_number row_to_json set_config setval split_part string_to_array substr to_char
 	to_json to_jsonb to_regclass to_timestamp txid_current unnest upper version`)
 
 func wordSet(text string) map[string]bool {

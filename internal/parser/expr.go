@@ -144,6 +144,8 @@ func (r *reader) operator(n *pg.A_Expr) *Expr {
 	switch {
 	case n.Kind == pg.A_Expr_Kind_AEXPR_OP && n.Lexpr != nil:
 		return compound(Operator, symbol, left, right)
+	case n.Kind == pg.A_Expr_Kind_AEXPR_NULLIF:
+		return compound(Operator, NullIf, left, right)
 	case n.Kind == pg.A_Expr_Kind_AEXPR_OP_ANY && symbol == "=":
 		return compound(In, "", left, right)
 	case n.Kind == pg.A_Expr_Kind_AEXPR_DISTINCT, n.Kind == pg.A_Expr_Kind_AEXPR_NOT_DISTINCT:

@@ -231,6 +231,7 @@ const (
 	IsNull     = "is null"
 	IsDistinct = "is distinct from"
 	Coalesce   = "coalesce"
+	NullIf     = "nullif"
 	Least      = "least"
 	Greatest   = "greatest"
 )
