@@ -51,6 +51,8 @@ func (j judge) exclusion(a, b *step) (worst exclusion) {
 			case x.NoGuard, y.NoGuard, !shareInstance(x, y):
 			case !isCopy(a, b):
 				return guarded
+			case x.Mode == locks.UniqueKey && (x == a.held || y == b.held):
+				worst = otherRowsOnly
 			case x.Mode == locks.UniqueKey, refersToJoint(x, a), refersToJoint(x, b):
 				// Each copy has its own such row, and they still share the contended one.
 			case takesSeveral(x, a, b):

@@ -59,7 +59,7 @@ func (p *replayer) acquire(req *request, r row, count int, inner Order) {
 // noteGuess tells of rows that no SQL names and that were taken for rows which an
 // earlier statement holds. A statement's own unnamed rows get another note.
 func (p *replayer) noteGuess(req *request, s standing) {
-	if !s.covered || !s.assumedFromBefore || req.through == nil || req.through.Kind == Function || s.modes.covers(req.mode) {
+	if !s.covered || !s.assumedFromBefore || req.through == nil || req.through.Kind == Function || req.mode == UniqueKey || s.modes.covers(req.mode) {
 		return
 	}
 	p.note(Unnamed, fmt.Sprintf("rows of %s that it locks through %s %s are taken for those already held, for want of names",

@@ -60,9 +60,10 @@ func (s *script) example() *Path {
 
 func exampleOf(x *Execution) Statement {
 	statement := Statement{SQL: strings.Clone(parser.Redact(x.sql()))}
-	for _, arg := range x.Args {
+	secret := x.statement.Query.SecretParams()
+	for i, arg := range x.Args {
 		v := arg.value()
-		if parser.MentionsSecret(v.Text) {
+		if v.State == value.Known && (parser.MentionsSecret(v.Text) || slices.Contains(secret, i+1)) {
 			v.Text = parser.Mask
 		}
 		statement.Args = append(statement.Args, Argument{Text: v.Text, Null: v.State == value.Null, Unread: v.State == value.Unknown})

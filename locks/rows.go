@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/value"
 )
 
@@ -30,8 +31,9 @@ func (p *replayer) rowRequest(rs *rowset, mode Mode, extra traits) *request {
 	req.owners = rs.table.owners
 	for _, b := range rs.bound {
 		if b.many == nil && b.one.Literal && (!rs.fresh || rs.table.inKey[b.column]) {
-			column := rs.table.Columns[b.column]
-			req.pins = append(req.pins, Pin{column.Name, value.Canonical(column.Type, b.one.Text)})
+			if column := rs.table.Columns[b.column]; !parser.MentionsSecret(column.Name) {
+				req.pins = append(req.pins, Pin{column.Name, bounded(Name{Value: value.Canonical(column.Type, b.one.Text)}).Value})
+			}
 		}
 	}
 	return req

@@ -27,7 +27,7 @@ type scenario struct {
 	paths               [][]string
 }
 
-func readScenarios(t *testing.T, file string) (scenarios []scenario) {
+func readScenarios(t testing.TB, file string) (scenarios []scenario) {
 	text, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)

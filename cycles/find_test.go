@@ -1,0 +1,195 @@
+package cycles_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/locks"
+)
+
+func rowsOf(table string) locks.Class { return locks.Class{Kind: locks.Rows, Name: table, Shape: "s"} }
+
+func row(table string, id int, mode locks.Mode) locks.Lock {
+	return locks.Lock{Class: rowsOf(table), Mode: mode, Instances: []locks.Instance{{{Key: "id", Value: strconv.Itoa(id)}}}}
+}
+
+// edge holds all the locks but the last, each from a line of one function.
+func edge(function string, taken ...locks.Lock) locks.Edge {
+	for i := range taken {
+		taken[i].Site = &locks.Site{Frames: []locks.Frame{{Function: function, File: "app.go", Line: i + 1}}}
+	}
+	return locks.Edge{Path: &locks.Path{Site: taken[0].Site}, Held: taken[:len(taken)-1], Want: taken[len(taken)-1]}
+}
+
+func update(table string, id int) locks.Lock { return row(table, id, locks.ForUpdate) }
+
+func TestErrorCarriesTheDeadlocks(t *testing.T) {
+	doubtful := update("d", 1)
+	doubtful.Uncertain = true
+	found, err := cycles.Find([]locks.Edge{
+		edge("app.x", update("c", 1), doubtful), edge("app.y", update("d", 1), update("c", 1)),
+		edge("app.pay", update("a", 1), update("b", 1)), edge("app.refund.func1.2", update("b", 2), update("a", 2)),
+	})
+	var deadlocks *cycles.Error
+	if !errors.As(err, &deadlocks) || len(deadlocks.Cycles) != 1 || err.Error() != "lockdep: paths can deadlock on a, b" {
+		t.Fatalf("the error is %v", err)
+	}
+	if len(found) != 2 || found[1].Level != cycles.Risk || found[1].Doubt != cycles.UncertainLock || found[0].Tangle == found[1].Tangle {
+		t.Fatalf("found %+v", found)
+	}
+	if steps := found[0].Steps; steps[0].Function != "app.pay" || steps[1].Function != "app.refund" {
+		t.Errorf("the functions are %s and %s", steps[0].Function, steps[1].Function)
+	}
+}
+
+func TestDeclaredGuardSerialisesAnyInstances(t *testing.T) {
+	edges := []locks.Edge{
+		edge("app.pay", update("tenant", 1), update("a", 1), update("b", 1)),
+		edge("app.refund", update("tenant", 2), update("b", 2), update("a", 2)),
+	}
+	if found, _ := cycles.Find(edges); len(found) != 1 || found[0].Guard != rowsOf("tenant") {
+		t.Fatalf("without the guard, found %+v", found)
+	}
+	if found, err := cycles.Find(edges, rowsOf("tenant")); len(found) != 0 || err != nil {
+		t.Errorf("with the guard, found %+v", found)
+	}
+}
+
+func TestEveryFunctionOnARingTakesPart(t *testing.T) {
+	var edges []locks.Edge
+	for i, pair := range [][2]string{{"a", "b"}, {"b", "c"}, {"c", "a"}} {
+		for j := range 10 {
+			edges = append(edges, edge(fmt.Sprintf("app.f%d_%d", i, j), update(pair[0], j), update(pair[1], j)))
+		}
+	}
+	if found, _ := cycles.Find(edges); len(found) != 1 || len(found[0].Ring) != 3 || len(found[0].Steps) != 30 {
+		t.Errorf("found %d findings, want one with a ring of 3 and 30 steps", len(found))
+	}
+}
+
+func TestLongRing(t *testing.T) {
+	const n = 300
+	var edges []locks.Edge
+	for i := range n {
+		edges = append(edges, edge(fmt.Sprint("app.f", i), update(fmt.Sprint("t", i), 1), update(fmt.Sprint("t", (i+1)%n), 2)))
+	}
+	if found, _ := cycles.Find(edges); len(found) != 1 || len(found[0].Ring) != n {
+		t.Errorf("found %d findings, want one ring of %d", len(found), n)
+	}
+}
+
+// Every ring here passes two steps that share a guard, and there are far too many to try.
+func TestSearchStopsWithANote(t *testing.T) {
+	edges := []locks.Edge{edge("app.in", update("guard", 1), update("start", 1), update("t0", 1))}
+	const n = 30
+	for i := range n {
+		for j := i + 1; j < n; j++ {
+			edges = append(edges, edge("app.on", update(fmt.Sprint("t", i), i*n+j), update(fmt.Sprint("t", j), 1)))
+		}
+	}
+	edges = append(edges, edge("app.out", update("guard", 1), update(fmt.Sprint("t", n-1), 1), update("start", 1)))
+	found, err := cycles.Find(edges)
+	if err != nil || len(found) != 1 || found[0].Kind != cycles.Unfinished || !slices.Contains(found[0].Classes, rowsOf("start")) {
+		t.Errorf("found %+v, %v", found, err)
+	}
+}
+
+// canDeadlock tries every sequence of edges, on tables of one row each.
+func canDeadlock(edges, ring []locks.Edge) bool {
+	blocks := func(holder locks.Edge, l locks.Lock) bool {
+		return slices.ContainsFunc(holder.Held, func(h locks.Lock) bool { return h.Class == l.Class && h.Mode.Conflicts(l.Mode) })
+	}
+	if len(ring) > 1 && blocks(ring[0], ring[len(ring)-1].Want) {
+		return true
+	}
+	return len(ring) < 5 && slices.ContainsFunc(edges, func(e locks.Edge) bool {
+		excludes := func(other locks.Edge) bool {
+			return slices.ContainsFunc(e.Held, func(l locks.Lock) bool { return blocks(other, l) })
+		}
+		return (ring == nil || blocks(e, ring[len(ring)-1].Want)) && !slices.ContainsFunc(ring, excludes) &&
+			canDeadlock(edges, append(slices.Clip(ring), e))
+	})
+}
+
+func TestFindAgreesWithExhaustiveSearch(t *testing.T) {
+	generate := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) locks.Edge {
+		var taken []locks.Lock
+		for _, table := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a", "b", "c", "d", "e"}), 2, 3, rapid.ID).Draw(t, "tables") {
+			taken = append(taken, row(table, 1, locks.ForUpdate-locks.Mode(rapid.IntRange(0, 3).Draw(t, "mode"))))
+		}
+		return edge(fmt.Sprint("app.f", rapid.Int().Draw(t, "function")), taken...)
+	}), 2, 8)
+	deadlocks := 0
+	for seed := range 1500 {
+		edges := generate.Example(seed)
+		found, err := cycles.Find(edges)
+		if want := canDeadlock(edges, nil); want != (err != nil) {
+			t.Fatalf("seed %d: Find gives %v, but a deadlock exists: %t", seed, err, want)
+		}
+		if err != nil {
+			deadlocks++
+		}
+		slices.Reverse(edges)
+		if again, _ := cycles.Find(edges); !cmp.Equal(summary(found), summary(again)) {
+			t.Fatalf("seed %d: the edges' order matters:\n%s", seed, cmp.Diff(summary(found), summary(again)))
+		}
+	}
+	if deadlocks < 150 || deadlocks > 1350 {
+		t.Errorf("%d of the examples deadlock, which tests one side too little", deadlocks)
+	}
+}
+
+func summary(found []cycles.Cycle) (lines []string) {
+	for _, c := range found {
+		for _, s := range slices.Concat(c.Ring, c.Steps) {
+			lines = append(lines, fmt.Sprint(c.Level, c.Classes, s.Function, s.Held.Class, s.Edge.Want.Class))
+		}
+	}
+	return lines
+}
+
+// randomEdges makes distinct edges between tables, of which one in backwards goes
+// against the tables' order.
+func randomEdges(tables, count, backwards int) (edges []locks.Edge) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range count {
+		from, to := random.IntN(tables), random.IntN(tables-1)
+		if to >= from {
+			to++
+		}
+		if isBackwards := random.IntN(backwards) == 0; from > to != isBackwards {
+			from, to = to, from
+		}
+		edges = append(edges, edge(fmt.Sprint("app.f", i), update(fmt.Sprint("t", from), i), update(fmt.Sprint("t", to), i)))
+	}
+	return edges
+}
+
+func BenchmarkFind(b *testing.B) {
+	for _, size := range []struct {
+		name                     string
+		tables, edges, backwards int
+	}{
+		{"100 tables, nearly ordered", 100, 5_000, 1000},
+		{"1000 tables, nearly ordered", 1000, 50_000, 1000},
+		{"100 tables, tangled", 100, 5_000, 2},
+		{"1000 tables, tangled", 1000, 50_000, 2},
+		{"60 tables, tangled", 60, 10_000, 2},
+	} {
+		b.Run(size.name, func(b *testing.B) {
+			edges := randomEdges(size.tables, size.edges, size.backwards)
+			for b.Loop() {
+				found, _ := cycles.Find(edges)
+				b.ReportMetric(float64(len(found)), "findings")
+			}
+		})
+	}
+}

@@ -1,0 +1,89 @@
+package parser
+
+import (
+	"errors"
+	"strings"
+	"testing"
+)
+
+func nest(open, middle, closing string, n int) string {
+	return strings.Repeat(open, n) + middle + strings.Repeat(closing, n)
+}
+
+func TestLimits(t *testing.T) {
+	for limit, sql := range map[string]string{
+		"bytes":                    "SELECT '" + strings.Repeat("x", maxBytes) + "'",
+		"500000 tokens":            "SELECT 1" + strings.Repeat(",1", maxTokens/2),
+		"levels of nesting":        "SELECT " + nest("f(", "1", ")", 100_000),
+		"tokens in one expression": "SELECT " + strings.Repeat("NOT ", maxChain) + "true",
+		"rereadings":               "SELECT " + nest("((SELECT ", "1", ")+1)", 40),
+	} {
+		var past *LimitError
+		if _, err := Parse(sql); !errors.As(err, &past) || !strings.Contains(err.Error(), limit) {
+			t.Errorf("past the limit of %s, the error is %v", limit, err)
+		}
+	}
+}
+
+func TestLargeStatementsAreWithinTheLimits(t *testing.T) {
+	for _, sql := range []string{
+		"INSERT INTO t VALUES (1, 'a', now())" + strings.Repeat(", (1, 'a', now())", 10_000),
+		"SELECT 1 FROM t WHERE id = 0" + strings.Repeat(" OR id = 1", 10_000),
+		"SELECT " + nest("(SELECT ", "1", ")", 100),
+		"SELECT " + nest("((SELECT ", "1", ")+1)", 8),
+	} {
+		if _, err := Parse(sql); err != nil {
+			t.Errorf("%.40s: %v", sql, err)
+		}
+	}
+}
+
+func TestRedact(t *testing.T) {
+	for _, sql := range []string{
+		"ALTER ROLE app PASSWORD 'hunter2'",
+		"CREATE USER app WITH ENCRYPTED password /* new */ E'hunter2' LOGIN",
+		"UPDATE person SET password = $$hunter2$$ WHERE name = 'kept'",
+		"SELECT dblink('host=db password=hunter2', 'kept')",
+		"CREATE SUBSCRIPTION s CONNECTION 'postgres://app:hunter2@db/app' PUBLICATION p",
+		"DO $$ BEGIN CREATE ROLE app PASSWORD 'hunter2'; END $$",
+		"ALTER ROLE app PASSWORD 'hunter2",
+	} {
+		if got := Redact(sql); strings.Contains(got, "hunter2") || strings.Contains(got, "kept") != strings.Contains(sql, "kept") {
+			t.Errorf("%s became %s", sql, got)
+		}
+	}
+}
+
+func TestBodyKeepsItsLines(t *testing.T) {
+	body := ParseBody(Routine{Language: "plpgsql", Returns: ReturnsTrigger, Source: `
+DECLARE
+  kinds other.kind
+    [] := '{}';
+  found_row book%ROWTYPE;
+BEGIN
+  found_row.n := length(',{}}');
+  UPDATE book SET n = 1 WHERE id = NEW.id;
+  RETURN NEW;
+END`})
+	if body.Err != nil {
+		t.Fatal(body.Err)
+	}
+	assignment, write := body.Steps[1], body.Steps[2]
+	if assignment.Into[0] != "found_row.n" || !strings.Contains(assignment.Statement.SQL, "',{}}'") {
+		t.Errorf("the assignment is %+v", assignment)
+	}
+	if write.Line != 8 || write.Statement.Query.Verb != Update {
+		t.Errorf("the update is %+v", write)
+	}
+}
+
+func TestBodyThatCannotBeRead(t *testing.T) {
+	for reason, routine := range map[string]Routine{
+		"written in plpython3u": {Language: "plpython3u", Source: "return 1"},
+		"syntax error":          {Language: "plpgsql", Source: "BEGIN UPDATE; END"},
+	} {
+		if body := ParseBody(routine); body.Err == nil || !strings.Contains(body.Err.Error(), reason) || body.Steps != nil {
+			t.Errorf("got %+v, want an error with %q", body, reason)
+		}
+	}
+}

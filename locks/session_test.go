@@ -1,0 +1,194 @@
+package locks_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockdep/lockdep/internal/recorder"
+	"github.com/lockdep/lockdep/locks"
+)
+
+const twoTables = `
+CREATE TABLE a (id int PRIMARY KEY, n int); INSERT INTO a SELECT generate_series(1, 20000);
+CREATE TABLE b (id int PRIMARY KEY, n int); INSERT INTO b VALUES (1);
+CREATE TABLE child (a int);`
+
+var (
+	aThenB     = []string{"BEGIN", "SELECT 1 FROM a WHERE id = 1 FOR UPDATE", "UPDATE b SET n = 1 WHERE id = 1", "COMMIT"}
+	bThenChild = []string{"BEGIN", "UPDATE b SET n = 1 WHERE id = 1", "INSERT INTO child VALUES (1)", "COMMIT"}
+)
+
+const cached = pgx.QueryExecModeCacheStatement
+
+func (b *bench) expect(want string) {
+	b.t.Helper()
+	if edges := b.recorder.Take().Edges; findings(edges) != want {
+		b.t.Errorf("found %s, want %s, from:\n%s", findings(edges), want, spell(edges))
+	}
+}
+
+func (b *bench) expectNote(kind locks.NoteKind, text string) {
+	b.t.Helper()
+	notes := b.recorder.Take().Notes
+	if !slices.ContainsFunc(notes, func(n locks.Note) bool {
+		return n.Kind == kind && strings.Contains(n.Message, text) && n.Site.Test == b.t.Name() && n.SQL != ""
+	}) {
+		b.t.Errorf("no %s note with %q and its call site among %.500v", kind, text, notes)
+	}
+}
+
+func TestSchemaChangeOnAnotherConnectionIsSeen(t *testing.T) {
+	b := newBench(t, twoTables)
+	conn := b.traced(cached)
+	b.run(conn, slices.Concat(aThenB, bThenChild)...)
+	b.expect("nothing")
+	b.run(b.traced(cached), "ALTER TABLE child ADD FOREIGN KEY (a) REFERENCES a")
+	b.run(conn, slices.Concat(aThenB, bThenChild)...)
+	b.expect("deadlock a, b")
+}
+
+func TestUntracedSchemaChangeIsSeenByTheNextTest(t *testing.T) {
+	b := newBench(t, twoTables)
+	conn := b.traced(cached)
+	b.run(conn, bThenChild...)
+	b.exec(b.admin, "ALTER TABLE child ADD FOREIGN KEY (a) REFERENCES a")
+	t.Run("next", func(*testing.T) { b.run(conn, slices.Concat(aThenB, bThenChild)...) })
+	b.expect("deadlock a, b")
+}
+
+func TestTableThatAppearsLaterIsLookedUpAgain(t *testing.T) {
+	b := newBench(t, twoTables)
+	conn := b.traced(cached)
+	if _, err := conn.Exec(context.Background(), "INSERT INTO later VALUES (1)"); err == nil {
+		t.Fatal("the table is there already")
+	}
+	b.exec(b.admin, "CREATE TABLE later (a int REFERENCES a)")
+	b.run(conn, slices.Concat(aThenB, bThenChild[:2], []string{"INSERT INTO later VALUES (1)", "COMMIT"})...)
+	b.expect("deadlock a, b")
+}
+
+func TestCopyChecksForeignKeys(t *testing.T) {
+	b := newBench(t, twoTables+"ALTER TABLE child ADD FOREIGN KEY (a) REFERENCES a")
+	conn := b.traced(cached)
+	b.run(conn, slices.Concat(aThenB, bThenChild[:2])...)
+	if _, err := conn.CopyFrom(context.Background(), pgx.Identifier{"child"}, []string{"a"}, pgx.CopyFromRows([][]any{{1}, {2}})); err != nil {
+		t.Fatal(err)
+	}
+	b.exec(conn, "COMMIT")
+	b.expect("deadlock a, b")
+}
+
+func TestTryLockThatFailedHoldsNothing(t *testing.T) {
+	b := newBench(t, twoTables)
+	conn := b.traced(cached)
+	b.run(conn, "BEGIN", "UPDATE b SET n = 1 WHERE id = 1", "SELECT pg_advisory_xact_lock(5)", "COMMIT")
+	b.exec(b.admin, "SELECT pg_advisory_lock(5)")
+	b.run(conn, "BEGIN", "SELECT pg_try_advisory_xact_lock(5)", "UPDATE b SET n = 1 WHERE id = 1", "COMMIT")
+	b.expect("nothing")
+}
+
+func TestIgnoredStatementStillGuards(t *testing.T) {
+	b := newBench(t, twoTables)
+	conn := b.traced(cached)
+	ignored := func(sql string) {
+		if _, err := conn.Exec(recorder.Ignore.Mark(context.Background()), sql); err != nil {
+			t.Fatal(err)
+		}
+	}
+	bThenA := []string{"UPDATE b SET n = 1 WHERE id = 1", "UPDATE a SET n = 1 WHERE id = 1", "COMMIT"}
+	for _, rest := range [][]string{aThenB[1:], bThenA} {
+		b.exec(conn, "BEGIN")
+		ignored("SELECT pg_advisory_xact_lock(1)")
+		b.run(conn, rest...)
+	}
+	b.expect("nothing")
+
+	b.run(conn, aThenB...)
+	b.run(conn, "BEGIN", bThenA[0])
+	ignored(bThenA[1])
+	b.run(conn, "COMMIT")
+	ignored("BEGIN")
+	b.run(conn, bThenA...)
+	b.expect("nothing")
+}
+
+func TestRefusedLookupIsANote(t *testing.T) {
+	b := newBench(t, twoTables+"GRANT ALL ON a, b TO pg_monitor; REVOKE SELECT ON pg_trigger FROM PUBLIC")
+	conn := b.traced(cached)
+	b.run(conn, slices.Concat([]string{"SET ROLE pg_monitor"}, aThenB)...)
+	b.expectNote(locks.Unreadable, "permission denied for table pg_trigger")
+}
+
+func TestLockedViewIsANote(t *testing.T) {
+	b := newBench(t, twoTables+"CREATE VIEW v AS SELECT * FROM b")
+	conn := b.traced(cached)
+	b.run(b.admin, "BEGIN", "LOCK b")
+	if _, err := conn.Exec(context.Background(), "SET lock_timeout = 1; UPDATE v SET n = 1"); err == nil {
+		t.Fatal("the update did not wait")
+	}
+	b.expectNote(locks.Unreadable, "view v could not be read")
+}
+
+func TestStatementPastALimitStillRuns(t *testing.T) {
+	b := newBench(t, twoTables)
+	var n int
+	sql := "SELECT " + strings.Repeat("abs(", 300) + "-7" + strings.Repeat(")", 300)
+	if err := b.traced(cached).QueryRow(context.Background(), sql).Scan(&n); err != nil || n != 7 {
+		t.Fatal(n, err)
+	}
+	b.expectNote(locks.Limit, "200 levels of nesting")
+}
+
+func TestTooManyDistinctLocksIsANote(t *testing.T) {
+	b := newBench(t, "")
+	b.exec(b.traced(cached), "SELECT pg_advisory_xact_lock(k) FROM generate_series(1, 500) k")
+	b.expectNote(locks.Limit, "400 distinct locks")
+}
+
+func TestEdgesDoNotGrowWithTheRun(t *testing.T) {
+	b := newBench(t, twoTables)
+	conn := b.traced(cached)
+	edgesAfter := func(transactions, rows int) int {
+		batch := &pgx.Batch{}
+		for i := range transactions {
+			batch.Queue("BEGIN")
+			for j := range rows {
+				batch.Queue("UPDATE a SET n = 1 WHERE id = $1", 1+i+j)
+			}
+			batch.Queue("COMMIT")
+		}
+		if err := conn.SendBatch(context.Background(), batch).Close(); err != nil {
+			t.Fatal(err)
+		}
+		return len(b.recorder.Take().Edges)
+	}
+	if few, many := edgesAfter(30, 3), edgesAfter(600, 3); few != many || few == 0 {
+		t.Errorf("30 transactions left %d edges, and 600 left %d", few, many)
+	}
+	if short, long := edgesAfter(1, 50), edgesAfter(1, 12_000); short != long {
+		t.Errorf("a loop of 50 left %d edges, and one of 12,000 left %d", short, long)
+	}
+}
+
+func TestNoPasswordIsKept(t *testing.T) {
+	b := newBench(t, twoTables+"CREATE TABLE person (name text PRIMARY KEY, password text)")
+	b.recorder.WatchDDL()
+	conn := b.traced(cached)
+	b.run(conn, aThenB[:2]...)
+	b.exec(conn, fmt.Sprintf("CREATE ROLE %s PASSWORD 'hunter2'", b.config.Database))
+	b.exec(conn, "UPDATE person SET password = 'hunter2' WHERE name <> $1", "postgres://app:hunter2@db/app")
+	b.exec(conn, "SELECT 1 FROM person WHERE password = 'hunter2' FOR UPDATE")
+	b.exec(conn, "INSERT INTO person (name, password) VALUES ($1, $2)", "ann", "hunter2")
+	b.exec(conn, "UPDATE person SET password = $2 WHERE name = $1", "ann", "hunter2")
+	b.run(conn, aThenB[2], "ROLLBACK")
+	kept, err := json.Marshal(b.recorder.Take())
+	if text := string(kept); err != nil || strings.Contains(text, "hunter2") || !strings.Contains(text, "CREATE ROLE") {
+		t.Errorf("kept %s, %v", kept, err)
+	}
+}
