@@ -65,6 +65,9 @@ func (p process) exchange(run store.Run, own store.Record) ([]store.Record, []er
 			"  Set LOCKDEP_DIR to a writable directory with free space", err)}
 	}
 	p.dir.Tidy(run, own.Header)
+	if len(own.Edges) == 0 && len(p.guards) == 0 {
+		return nil, nil // Nothing in the others could concern this package.
+	}
 	return p.dir.OthersInRun(run, file)
 }
 

@@ -34,6 +34,7 @@ func TestScripts(t *testing.T) {
 	variables := map[string]string{}
 	must(t, json.Unmarshal(goCommand(t, "env", "-json", "GOCACHE", "GOMODCACHE", "GOROOT"), &variables))
 	app := appFiles(t, root)
+	download(t, app)
 	source := sourceFiles(t, root)
 
 	testscript.Run(t, testscript.Params{
@@ -93,8 +94,15 @@ func goCommand(t *testing.T, args ...string) []byte {
 	return out
 }
 
-// appFiles returns the app, with lockdep's own requirements so that nothing
-// needs downloading.
+// download fills the module cache, so that the scripts need no network.
+func download(t *testing.T, app []txtar.File) {
+	t.Helper()
+	dir := t.TempDir()
+	must(t, addMissing(dir, app))
+	goCommand(t, "-C", dir, "mod", "download", "-modfile=go.mod")
+}
+
+// appFiles returns the app, which has lockdep's own requirements.
 func appFiles(t *testing.T, root string) []txtar.File {
 	t.Helper()
 	app, err := txtar.ParseFile(filepath.Join("testdata", "app.txtar"))
