@@ -6,6 +6,50 @@ import (
 	"github.com/lockdep/lockdep/locks"
 )
 
+// A classID stands for a class, and is much cheaper to compare and to look up.
+type classID int32
+
+// A classTable has each class at the index of its ID. IDs sort as their classes do.
+type classTable []locks.Class
+
+// numberClasses gives the steps the IDs of their classes.
+func numberClasses(steps []*step) (table classTable) {
+	asMet := map[locks.Class]classID{}
+	number := func(c locks.Class) classID {
+		id, known := asMet[c]
+		if !known {
+			id = classID(len(table))
+			asMet[c], table = id, append(table, c)
+		}
+		return id
+	}
+	for _, s := range steps {
+		s.heldClass, s.wantClass = number(s.held.Class), number(s.want.Class)
+	}
+	slices.SortFunc(table, locks.Class.Compare)
+	sorted := make([]classID, len(table))
+	for id, c := range table {
+		sorted[asMet[c]] = classID(id)
+	}
+	for _, s := range steps {
+		s.heldClass, s.wantClass = sorted[s.heldClass], sorted[s.wantClass]
+	}
+	return table
+}
+
+func (t classTable) classes(ids []classID) []locks.Class {
+	classes := make([]locks.Class, len(ids))
+	for i, id := range ids {
+		classes[i] = t[id]
+	}
+	return classes
+}
+
+func sortedSet(ids []classID) []classID {
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
 // synonyms maps a class to another that is the same table.
 type synonyms map[locks.Class]locks.Class
 

@@ -2,8 +2,9 @@ package cycles
 
 import (
 	"cmp"
+	"encoding/binary"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/lockdep/lockdep/locks"
 )
@@ -12,6 +13,8 @@ import (
 // and the shortest rings first. The result does not depend on the edges' order.
 // Each pair of call sites that lies on an unguarded ring is among the Steps of
 // some finding. The error is an [*Error] if any finding is a [Deadlock].
+// Treat the findings as read-only: they share memory with the edges, and a
+// finding's Steps and Ring may be one slice.
 //
 // guards are classes that always serialise their holders, whatever instances the
 // tests used.
@@ -22,6 +25,7 @@ func Find(edges []locks.Edge, guards ...locks.Class) ([]Cycle, error) {
 		f.declared[names.of(guard)] = true
 	}
 	steps := stepsOf(names.applyTo(edges))
+	table := numberClasses(steps)
 
 	byClass := classGraph(steps)
 	tangles := byClass.tangles()
@@ -39,9 +43,9 @@ func Find(edges []locks.Edge, guards ...locks.Class) ([]Cycle, error) {
 		}
 	}
 
-	found := gather(parties)
+	found := export(gather(parties), table)
 	if len(f.unfinished) > 0 {
-		found = append(found, Cycle{Level: Note, Kind: Unfinished, Classes: sortedSet(f.unfinished)})
+		found = append(found, Cycle{Level: Note, Kind: Unfinished, Classes: table.classes(sortedSet(f.unfinished))})
 	}
 	n := 0
 	for n < len(found) && found[n].Level == Deadlock {
@@ -53,74 +57,105 @@ func Find(edges []locks.Edge, guards ...locks.Class) ([]Cycle, error) {
 	return found, nil
 }
 
-func sortedSet(classes []locks.Class) []locks.Class {
-	slices.SortFunc(classes, locks.Class.Compare)
-	return slices.Compact(classes)
-}
-
 func (l Level) rank() int { return slices.Index([]Level{Note, Risk, Deadlock}, l) + 1 }
 
 // A finding is a Cycle in the making.
 type finding struct {
-	verdict
-	classes []locks.Class
+	*verdict
+	standing
+	classes []classID
 	ring    []*step
-	steps   []*step
+	// steps stays nil if the ring has just those, as most long rings do.
+	steps []*step
 }
+
+// A standing sorts rings: the surest first, and then the shortest.
+type standing struct{ sureness, length int }
+
+func (a standing) compare(b standing) int { return cmp.Or(b.sureness-a.sureness, a.length-b.length) }
 
 // gather merges the parties' best rings into one finding for each set of classes,
 // which has the level of the surest. Notes add no steps to a surer finding.
-func gather(parties []*party) []Cycle {
-	parties = slices.DeleteFunc(slices.Clone(parties), func(p *party) bool { return p.ring == nil })
-	slices.SortStableFunc(parties, func(a, b *party) int {
-		return cmp.Or(b.verdict.level.rank()-a.verdict.level.rank(), len(a.ring)-len(b.ring))
-	})
-	byClasses := map[string]*finding{}
-	var findings []*finding
-	for _, p := range parties {
+func gather(parties []*party) (findings []*finding) {
+	byClasses := make(map[string]*finding, len(parties))
+	var key []byte
+	for _, p := range bestFirst(parties) {
 		classes := classesOf(p.ring)
-		f := byClasses[spell(classes)]
-		if f == nil {
-			f = &finding{verdict: p.verdict, classes: classes, ring: p.ring}
-			byClasses[spell(classes)], findings = f, append(findings, f)
+		key = key[:0]
+		for _, id := range classes {
+			key = binary.AppendVarint(key, int64(id))
 		}
-		if p.verdict.level != Note || f.level == Note {
+		f := byClasses[string(key)]
+		if f == nil {
+			f = &finding{verdict: &p.verdict, standing: p.standing(), classes: classes, ring: p.ring}
+			byClasses[string(key)], findings = f, append(findings, f)
+		}
+		if (p.verdict.level != Note || f.level == Note) && !slices.Equal(p.ring, f.ring) {
 			f.steps = append(f.steps, p.ring...)
 		}
 	}
+	for _, f := range findings {
+		if f.steps == nil && isOneOfEachParty(f.ring) {
+			continue
+		}
+		f.steps = slices.Concat(f.ring, f.steps)
+		slices.SortStableFunc(f.steps, func(a, b *step) int { return a.party.rank - b.party.rank })
+		f.steps = slices.CompactFunc(f.steps, func(a, b *step) bool { return a.party == b.party })
+	}
 	slices.SortFunc(findings, func(a, b *finding) int {
-		if c := cmp.Or(b.level.rank()-a.level.rank(), len(a.ring)-len(b.ring)); c != 0 {
+		if c := a.compare(b.standing); c != 0 {
 			return c
 		}
-		return slices.CompareFunc(a.classes, b.classes, locks.Class.Compare)
+		return slices.Compare(a.classes, b.classes)
 	})
-	return export(findings)
+	return findings
 }
 
-func classesOf(ring []*step) []locks.Class {
-	classes := make([]locks.Class, len(ring))
+func (p *party) standing() standing { return standing{p.verdict.level.rank(), len(p.ring)} }
+
+// bestFirst returns the parties that have a ring. Those of one standing keep their order.
+func bestFirst(parties []*party) (sorted []*party) {
+	groups := map[standing][]*party{}
+	for _, p := range parties {
+		if p.ring != nil {
+			groups[p.standing()] = append(groups[p.standing()], p)
+		}
+	}
+	for _, s := range slices.SortedFunc(maps.Keys(groups), standing.compare) {
+		sorted = append(sorted, groups[s]...)
+	}
+	return sorted
+}
+
+func isOneOfEachParty(ring []*step) bool {
 	for i, s := range ring {
-		classes[i] = s.held.Class
+		if slices.ContainsFunc(ring[:i], func(other *step) bool { return other.party == s.party }) {
+			return false
+		}
+	}
+	return true
+}
+
+func classesOf(ring []*step) []classID {
+	classes := make([]classID, len(ring))
+	for i, s := range ring {
+		classes[i] = s.heldClass
 	}
 	return sortedSet(classes)
 }
 
-func spell(classes []locks.Class) string {
-	var text strings.Builder
-	for _, c := range classes {
-		for _, part := range [...]string{string(c.Kind), c.Name, c.Shape} {
-			text.WriteString(part)
-			text.WriteByte(0)
-		}
+func export(findings []*finding, table classTable) []Cycle {
+	total := 0
+	for _, f := range findings {
+		total += len(f.ring) + len(f.steps)
 	}
-	return text.String()
-}
-
-func export(findings []*finding) []Cycle {
+	// Steps are large. Allocating them bit by bit has the collector scan them over and over.
+	spare := make([]Step, total)
 	public := func(steps []*step) []Step {
-		out := make([]Step, len(steps))
+		out := spare[:len(steps):len(steps)]
+		spare = spare[len(steps):]
 		for i, s := range steps {
-			out[i] = Step{Function: s.function, Held: *s.held, Edge: *s.edge}
+			out[i].Function, out[i].Held, out[i].Edge = s.function, *s.held, *s.edge
 		}
 		return out
 	}
@@ -131,11 +166,12 @@ func export(findings []*finding) []Cycle {
 		if numbers[tangle] == 0 {
 			numbers[tangle] = len(numbers) + 1
 		}
-		slices.SortStableFunc(f.steps, func(a, b *step) int { return a.party.rank - b.party.rank })
-		f.steps = slices.CompactFunc(f.steps, func(a, b *step) bool { return a.party == b.party })
 		found[i] = Cycle{
-			Level: f.level, Kind: f.kind, Doubt: f.doubt, Guard: f.guard, Classes: f.classes,
+			Level: f.level, Kind: f.kind, Doubt: f.doubt, Guard: f.guard, Classes: table.classes(f.classes),
 			Ring: public(f.ring), Steps: public(f.steps), Tangle: numbers[tangle],
+		}
+		if f.steps == nil {
+			found[i].Steps = found[i].Ring
 		}
 	}
 	return found

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -72,6 +73,54 @@ func TestEveryFunctionOnARingTakesPart(t *testing.T) {
 	}
 	if found, _ := cycles.Find(edges); len(found) != 1 || len(found[0].Ring) != 3 || len(found[0].Steps) != 30 {
 		t.Errorf("found %d findings, want one with a ring of 3 and 30 steps", len(found))
+	}
+}
+
+// stack reads frames such as "db.Exec:3", innermost first. A file is named after its package.
+func stack(frames string) *locks.Site {
+	site := &locks.Site{}
+	for frame := range strings.FieldsSeq(frames) {
+		function, number, _ := strings.Cut(frame, ":")
+		line, _ := strconv.Atoi(number)
+		file, _, _ := strings.Cut(function, ".")
+		if file == "sqlc" {
+			file = "query.sql"
+		}
+		site.Frames = append(site.Frames, locks.Frame{Function: function, File: file + ".go", Line: line})
+	}
+	return site
+}
+
+func TestFunctionOfAStatementThatTakesBothLocks(t *testing.T) {
+	for _, c := range []struct{ name, statement, begin, want string }{
+		{"no wrapper", "app.Pay:2 app.Serve:1", "", "app.Pay"},
+		{"the function that began", "db.run:1 app.each:1 app.Pay:2 app.Serve:1", "db.begin:1 app.Pay:1 app.Serve:1", "app.Pay"},
+		{"a callback", "db.run:1 app.Pay.func1:2 db.retry:2 app.Pay:1", "db.retry:1 app.Pay:1", "app.Pay"},
+		{"a named callback", "db.(*Tx).Exec:1 app.payAll:1 db.WithTx:2 app.Pay:1", "db.WithTx:1 app.Pay:1", "app.payAll"},
+		{"BEGIN through the same wrapper", "db.(*Conn).Exec:1 app.Pay:2", "db.(*Conn).Exec:1 app.Pay:1", "app.Pay"},
+		{"begun by the test", "db.(*Tx).Exec:1 app.Pay:1 app_test.TestPay:2", "app_test.TestPay:1", "app.Pay"},
+		{"begun on another goroutine", "db.(*Tx).Exec:1 app.work:1", "app.Pay:1", "app.work"},
+		{"no transaction", "db.pgxPoolAdapter.Exec:1 app.Pay:1 app.Serve:1", "db.pgxPoolAdapter.Exec:1 app.Pay:1 app.Serve:1", "app.Pay"},
+		{"nested wrappers", "db.(*DB).queryRowContext.func1:1 db.(*Tx[...]).SendBatch:1 db.Tx.CopyFrom:1 app.Pay:1", "", "app.Pay"},
+		{"not a method", "app.Exec:1 app.Serve:1", "", "app.Exec"},
+		{"only begins like a wrapper", "app.(*Store).QueryInvoices:1 app.Serve:1", "", "app.(*Store).QueryInvoices"},
+		{"nothing but wrappers", "db.(*Tx).exec:1 db.(*Tx).Exec:1", "", "db.(*Tx).Exec"},
+		{"generated code", "db.run:1 sqlc.(*Queries).Pay:1 app.each:1 app.Pay:2", "app.Pay:1", "app.each"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			e := locks.Edge{Held: []locks.Lock{update("a", 1)}, Want: update("b", 1)}
+			e.Held[0].Site, e.Want.Site = stack(c.statement), stack(c.statement)
+			if c.begin != "" {
+				e.Path = &locks.Path{Site: stack(c.begin)}
+			}
+			found, _ := cycles.Find([]locks.Edge{e, edge("app.refund", update("b", 2), update("a", 2))})
+			if len(found) != 1 {
+				t.Fatalf("found %+v", found)
+			}
+			if got := found[0].Ring[0].Function; got != c.want {
+				t.Errorf("the function is %s, want %s", got, c.want)
+			}
+		})
 	}
 }
 
@@ -171,6 +220,16 @@ func randomEdges(tables, count, backwards int) (edges []locks.Edge) {
 		edges = append(edges, edge(fmt.Sprint("app.f", i), update(fmt.Sprint("t", from), i), update(fmt.Sprint("t", to), i)))
 	}
 	return edges
+}
+
+func TestLargeResultsIgnoreTheOrderOfEdges(t *testing.T) {
+	edges := randomEdges(40, 600, 50)
+	found, _ := cycles.Find(edges)
+	rand.New(rand.NewPCG(3, 4)).Shuffle(len(edges), func(i, j int) { edges[i], edges[j] = edges[j], edges[i] })
+	again, _ := cycles.Find(edges)
+	if diff := cmp.Diff(summary(found), summary(again)); diff != "" || len(found) == 0 {
+		t.Errorf("of %d findings, these differ:\n%s", len(found), diff)
+	}
 }
 
 func BenchmarkFind(b *testing.B) {

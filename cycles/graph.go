@@ -9,19 +9,21 @@ import (
 // A node is something that can be held. An arc leads from it to something for
 // which its holder can wait.
 type node struct {
-	out, in []*arc
-	tangle  *tangle
+	out    []*arc
+	tangle *tangle
 
 	// These belong to the algorithms that walk the graph.
 	index, lowest int
 	stacked       bool
-	distance      int
-	measuredTo    *node
+	// targets has the index of the node to which each arc of out leads.
+	targets []int32
 }
 
 type arc struct {
 	from, to *node
 	steps    []*step
+	// rank is that of its first step.
+	rank int
 	// varied has a few of each sort of step, which is enough to complete a ring with.
 	varied []*step
 }
@@ -36,6 +38,13 @@ type tangle struct {
 	graph *graph
 	nodes []*node
 	steps []*step
+
+	// These go by the nodes' indexes. The search reads them once for each goal and
+	// arc, which is too often to follow pointers.
+	sources    [][]int32
+	distances  []int32
+	reached    []int32
+	measuredTo *node
 }
 
 func nodeFor[ID comparable](g *graph, nodes map[ID]*node, id ID) (n *node, isNew bool) {
@@ -52,7 +61,7 @@ func (g *graph) connect(from, to *node, s *step) {
 	if a == nil {
 		a = &arc{from: from, to: to}
 		g.arcs[[2]*node{from, to}] = a
-		from.out, to.in = append(from.out, a), append(to.in, a)
+		from.out = append(from.out, a)
 	}
 	a.steps = append(a.steps, s)
 }
@@ -60,7 +69,7 @@ func (g *graph) connect(from, to *node, s *step) {
 // classGraph has a node for each class in each mode in which it is held.
 func classGraph(steps []*step) *graph {
 	type holding struct {
-		class   locks.Class
+		class   classID
 		mode    locks.Mode
 		written bool
 	}
@@ -68,17 +77,17 @@ func classGraph(steps []*step) *graph {
 		holding
 		*node
 	}
-	g, nodes, byClass := &graph{arcs: map[[2]*node]*arc{}}, map[holding]*node{}, map[locks.Class][]heldNode{}
+	g, nodes, byClass := &graph{arcs: map[[2]*node]*arc{}}, map[holding]*node{}, map[classID][]heldNode{}
 	from := make([]*node, len(steps))
 	for i, s := range steps {
-		id := holding{s.held.Class, s.held.Mode, s.held.Written}
+		id := holding{s.heldClass, s.held.Mode, s.held.Written}
 		var isNew bool
 		if from[i], isNew = nodeFor(g, nodes, id); isNew {
 			byClass[id.class] = append(byClass[id.class], heldNode{id, from[i]})
 		}
 	}
 	for i, s := range steps {
-		for _, to := range byClass[s.want.Class] {
+		for _, to := range byClass[s.wantClass] {
 			if waitsFor(s.want.Mode, to.mode, to.written) {
 				g.connect(from[i], to.node, s)
 			}
@@ -152,7 +161,7 @@ func (g *graph) tangles() (tangles []*tangle) {
 func (t *tangle) prune() (hasRing bool) {
 	leaves := func(a *arc) bool { return a.from.tangle != a.to.tangle }
 	for _, n := range t.nodes {
-		n.out, n.in = slices.DeleteFunc(n.out, leaves), slices.DeleteFunc(n.in, leaves)
+		n.out = slices.DeleteFunc(n.out, leaves)
 		seen := map[*step]bool{}
 		for _, a := range n.out {
 			for _, s := range a.steps {
@@ -165,16 +174,36 @@ func (t *tangle) prune() (hasRing bool) {
 	return len(t.steps) > 0
 }
 
-// measureTo gives each node of the tangle its distance to the goal.
+// indexArcs readies a tangle for measuring, once its nodes and arcs are in order.
+func (t *tangle) indexArcs() {
+	t.sources, t.distances = make([][]int32, len(t.nodes)), make([]int32, len(t.nodes))
+	for _, n := range t.nodes {
+		n.targets = make([]int32, len(n.out))
+		for i, a := range n.out {
+			n.targets[i] = int32(a.to.index)
+			t.sources[a.to.index] = append(t.sources[a.to.index], int32(n.index))
+		}
+	}
+}
+
+// measureTo finds the distance from each node of the tangle to the goal.
 func (t *tangle) measureTo(goal *node) {
-	goal.distance, goal.measuredTo = 0, goal
-	reached := []*node{goal}
-	for i := 0; i < len(reached) && len(reached) < len(t.nodes); i++ {
-		for _, a := range reached[i].in {
-			if a.from.measuredTo != goal {
-				a.from.distance, a.from.measuredTo = reached[i].distance+1, goal
-				reached = append(reached, a.from)
+	if t.measuredTo == goal {
+		return
+	}
+	const unknown = -1
+	distances, reached := t.distances, t.reached[:0]
+	for i := range distances {
+		distances[i] = unknown
+	}
+	distances[goal.index], reached = 0, append(reached, int32(goal.index))
+	for i := 0; i < len(reached) && len(reached) < len(distances); i++ {
+		further := distances[reached[i]] + 1
+		for _, from := range t.sources[reached[i]] {
+			if distances[from] == unknown {
+				distances[from], reached = further, append(reached, from)
 			}
 		}
 	}
+	t.reached, t.measuredTo = reached, goal
 }

@@ -23,7 +23,7 @@ const (
 type finder struct {
 	judge
 	budget     int
-	unfinished []locks.Class
+	unfinished []classID
 
 	ring []*step
 	goal *node
@@ -35,6 +35,7 @@ type finder struct {
 // then longer ones for the parties that are not yet in a deadlock.
 func (f *finder) search(t *tangle) {
 	t.order()
+	t.indexArcs()
 	for _, s := range t.steps {
 		s.party.spent = 0
 	}
@@ -83,11 +84,9 @@ func (f *finder) deepen(t *tangle, first *arc, s *step) {
 	if len(t.nodes) == 1 || first.from == first.to && !s.upgrades() || s.party.verdict.level == Deadlock {
 		return
 	}
-	if f.goal.measuredTo != f.goal {
-		t.measureTo(f.goal)
-	}
+	t.measureTo(f.goal)
 	f.cutShort = true
-	for length := max(3, first.to.distance+1); f.cutShort && f.mayProbe(); length++ {
+	for length := max(3, int(t.distances[first.to.index])+1); f.cutShort && f.mayProbe(); length++ {
 		f.cutShort, first.to.stacked = false, true
 		f.extend(first.to, length-1, first.from == first.to)
 		first.to.stacked = false
@@ -97,13 +96,15 @@ func (f *finder) deepen(t *tangle, first *arc, s *step) {
 // extend adds the steps that lead from n back to the goal. A path may stay at a
 // node for one upgrade, and stayed says that it just has.
 func (f *finder) extend(n *node, steps int, stayed bool) {
-	for _, a := range n.out {
-		stays := a.to == n
-		switch {
-		case a.to.distance > steps-1:
-			f.cutShort = f.cutShort || !a.to.stacked
+	distances := n.tangle.distances
+	for i, to := range n.targets {
+		if int(distances[to]) > steps-1 {
+			f.cutShort = f.cutShort || !n.out[i].to.stacked
 			continue
-		case stays && (stayed || n == f.goal), !stays && a.to == f.goal && steps > 1, !stays && a.to != f.goal && a.to.stacked:
+		}
+		a := n.out[i]
+		stays := a.to == n
+		if stays && (stayed || n == f.goal) || !stays && (a.to == f.goal && steps > 1 || a.to != f.goal && a.to.stacked) {
 			continue
 		}
 		for _, s := range a.varied {
@@ -136,7 +137,7 @@ func (f *finder) mayProbe() bool {
 		f.budget--
 		return true
 	}
-	for _, class := range [...]locks.Class{first.held.Class, first.want.Class} {
+	for _, class := range [...]classID{first.heldClass, first.wantClass} {
 		if p.ring == nil && !slices.Contains(f.unfinished, class) {
 			f.unfinished = append(f.unfinished, class)
 		}
@@ -182,16 +183,16 @@ func (t *tangle) order() {
 	for _, n := range t.nodes {
 		for _, a := range n.out {
 			slices.SortFunc(a.steps, func(a, b *step) int { return a.rank - b.rank })
-			a.varied = varied(a.steps)
+			a.rank, a.varied = a.steps[0].rank, varied(a.steps)
 		}
-		slices.SortFunc(n.out, func(a, b *arc) int { return a.steps[0].rank - b.steps[0].rank })
+		slices.SortFunc(n.out, func(a, b *arc) int { return a.rank - b.rank })
 	}
-	slices.SortStableFunc(t.nodes, func(a, b *node) int { return a.out[0].steps[0].rank - b.out[0].steps[0].rank })
+	slices.SortStableFunc(t.nodes, func(a, b *node) int { return a.out[0].rank - b.out[0].rank })
 	for i, n := range t.nodes {
 		n.index = i
 	}
 	for _, n := range t.nodes {
-		slices.SortFunc(n.out, func(a, b *arc) int { return cmp.Or(a.steps[0].rank-b.steps[0].rank, a.to.index-b.to.index) })
+		slices.SortFunc(n.out, func(a, b *arc) int { return cmp.Or(a.rank-b.rank, a.to.index-b.to.index) })
 	}
 }
 

@@ -2,6 +2,7 @@ package cycles
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,15 +11,15 @@ import (
 
 // A step is an edge with one of its held locks picked out as a joint.
 type step struct {
-	edge       *locks.Edge
-	held, want *locks.Lock
+	edge                 *locks.Edge
+	held, want           *locks.Lock
+	heldClass, wantClass classID
 
 	// The rest is set only for steps that lie in a tangle.
-	function           string
-	heldSite, wantSite string
-	pathSite           string
-	party              *party
-	rank               int
+	function string
+	pathSite string
+	party    *party
+	rank     int
 }
 
 // A party is the steps that differ only in the instances that the tests used.
@@ -33,7 +34,7 @@ type party struct {
 	spent int
 }
 
-func (s *step) withinClass() bool { return s.held.Class == s.want.Class }
+func (s *step) withinClass() bool { return s.heldClass == s.wantClass }
 
 // upgrades reports whether the step wants an instance that its joint holds.
 func (s *step) upgrades() bool { return s.withinClass() && s.held.Upgraded }
@@ -107,38 +108,46 @@ func (k keyUses) meetsNobody(l *locks.Lock) bool {
 	})
 }
 
-// partiesOf sorts the tangles' steps, so that the search is the same whatever the
-// order of the edges, and groups them.
+// partiesOf sorts the tangles and their steps, so that the search is the same
+// whatever the order of the edges, and groups the steps.
 func partiesOf(tangles []*tangle) (parties []*party) {
-	lines := map[*locks.Site]string{}
-	line := func(site *locks.Site) string {
-		if _, known := lines[site]; !known {
-			lines[site] = site.String()
-		}
-		return lines[site]
+	// The classes decide most comparisons, so they are kept at hand.
+	type entry struct {
+		classes int64
+		step    *step
+		tangle  *tangle
 	}
-	var all []*step
+	var all []entry
+	lines := siteLines{}
 	for _, t := range tangles {
+		all = slices.Grow(all, len(t.steps))
 		for _, s := range t.steps {
-			s.function, s.heldSite, s.wantSite = functionOf(s.held.Site, s.want.Site), line(s.held.Site), line(s.want.Site)
+			var begin *locks.Site
 			if s.edge.Path != nil {
-				s.pathSite = line(s.edge.Path.Site)
+				begin = s.edge.Path.Site
 			}
+			s.function, s.pathSite = functionOf(s.held.Site, s.want.Site, begin), lines.of(begin)
+			all = append(all, entry{int64(s.heldClass)<<32 | int64(s.wantClass), s, t})
 		}
-		all = append(all, t.steps...)
+		t.steps = t.steps[:0]
 	}
-	slices.SortFunc(all, func(a, b *step) int {
-		if c := compareParties(a, b); c != 0 {
+	slices.SortFunc(all, func(a, b entry) int {
+		if a.classes != b.classes {
+			return cmp.Compare(a.classes, b.classes)
+		}
+		if c := lines.compareCalls(a.step, b.step); c != 0 {
 			return c
 		}
-		return compareEvidence(a, b)
+		return compareEvidence(a.step, b.step)
 	})
-	for i, s := range all {
-		if i == 0 || compareParties(all[i-1], s) != 0 {
+	for i, e := range all {
+		if i == 0 || all[i-1].classes != e.classes || lines.compareCalls(all[i-1].step, e.step) != 0 {
 			parties = append(parties, &party{rank: i})
 		}
-		s.party, s.rank = parties[len(parties)-1], i
+		e.step.party, e.step.rank = parties[len(parties)-1], i
+		e.tangle.steps = append(e.tangle.steps, e.step)
 	}
+	slices.SortFunc(tangles, func(a, b *tangle) int { return a.steps[0].rank - b.steps[0].rank })
 	for i, t := range tangles {
 		for _, s := range t.steps {
 			s.party.tangle = i
@@ -147,14 +156,31 @@ func partiesOf(tangles []*tangle) (parties []*party) {
 	return parties
 }
 
-func compareParties(a, b *step) int {
-	if c := a.held.Class.Compare(b.held.Class); c != 0 {
+// siteLines writes a site out only when it is needed, and only once.
+type siteLines map[*locks.Site]string
+
+func (l siteLines) of(site *locks.Site) string {
+	line, known := l[site]
+	if !known {
+		line = site.String()
+		l[site] = line
+	}
+	return line
+}
+
+func (l siteLines) compare(a, b *locks.Site) int {
+	if a == b {
+		return 0
+	}
+	return strings.Compare(l.of(a), l.of(b))
+}
+
+// compareCalls orders steps between the same classes. It gives 0 for those of one party.
+func (l siteLines) compareCalls(a, b *step) int {
+	if c := strings.Compare(a.function, b.function); c != 0 {
 		return c
 	}
-	if c := a.want.Class.Compare(b.want.Class); c != 0 {
-		return c
-	}
-	c := cmp.Or(strings.Compare(a.function, b.function), strings.Compare(a.heldSite, b.heldSite), strings.Compare(a.wantSite, b.wantSite),
+	c := cmp.Or(l.compare(a.held.Site, b.held.Site), l.compare(a.want.Site, b.want.Site),
 		cmp.Compare(a.held.Mode, b.held.Mode), cmp.Compare(a.want.Mode, b.want.Mode))
 	if c != 0 {
 		return c
@@ -183,9 +209,9 @@ func compareLocks(a, b *locks.Lock) int {
 		}))
 }
 
-// functionOf returns the function in which two stacks part. For one and the same
-// stack it is the innermost, or the one that calls generated code.
-func functionOf(held, want *locks.Site) string {
+// functionOf returns the function in which two stacks part. begin is the stack
+// that began their path.
+func functionOf(held, want, begin *locks.Site) string {
 	if want == nil || len(want.Frames) == 0 {
 		return ""
 	}
@@ -199,15 +225,50 @@ func functionOf(held, want *locks.Site) string {
 		at--
 	}
 	if slices.Equal(h, w) {
-		at = handWritten(w)
+		at = sender(w, begin)
 	}
 	return withoutClosure(w[at].Function)
 }
 
-func handWritten(frames []locks.Frame) int {
-	isGenerated := func(f locks.Frame) bool {
-		return strings.HasSuffix(f.File, ".sql.go") || strings.HasSuffix(f.File, ".gen.go")
+// sender picks the frame that stands for a statement that takes both locks. The
+// innermost is often a wrapper, whose baseline entry would accept every such statement.
+func sender(frames []locks.Frame, begin *locks.Site) int {
+	if slices.ContainsFunc(frames, isGenerated) {
+		return handWritten(frames)
 	}
+	caller := 0
+	for caller < len(frames)-1 && wrapsDriver(frames[caller]) {
+		caller++
+	}
+	if begin == nil || slices.Equal(begin.Frames, frames) {
+		return caller
+	}
+	for i := caller; i < len(frames); i++ {
+		function := withoutClosure(frames[i].Function)
+		if !slices.ContainsFunc(begin.Frames, func(f locks.Frame) bool { return withoutClosure(f.Function) == function }) {
+			continue
+		}
+		if strings.HasSuffix(frames[i].File, "_test.go") || transactionRunner.MatchString(function) {
+			break
+		}
+		return i
+	}
+	return caller
+}
+
+var (
+	driverMethod = regexp.MustCompile(`(?i)\.[^/]+\.((Exec|Query|QueryRow)(Context)?|SendBatch|CopyFrom)$`)
+	// transactionRunner matches helpers such as WithTx, which all transactions share.
+	transactionRunner = regexp.MustCompile(`(?i)\.((Run|Exec|Do)?(With|Within|In)?(Tx|Txn|Transaction)|Transact)$`)
+)
+
+func wrapsDriver(f locks.Frame) bool { return driverMethod.MatchString(withoutClosure(f.Function)) }
+
+func isGenerated(f locks.Frame) bool {
+	return strings.HasSuffix(f.File, ".sql.go") || strings.HasSuffix(f.File, ".gen.go")
+}
+
+func handWritten(frames []locks.Frame) int {
 	// What generated code calls is a wrapper, which every query shares.
 	i := max(0, slices.IndexFunc(frames, isGenerated))
 	for i < len(frames)-1 && isGenerated(frames[i]) {
