@@ -11,13 +11,12 @@ type judge struct {
 	declared map[locks.Class]bool
 }
 
-// exclusion says whether two steps can be reached at once.
+// exclusion says what keeps two steps from being reached at once. It is 0 for nothing.
 type exclusion uint8
 
 const (
-	compatible exclusion = iota
 	// otherRowsOnly is for a path and its copy, which must then work on other rows than in the test.
-	otherRowsOnly
+	otherRowsOnly exclusion = iota + 1
 	guarded
 )
 
@@ -69,7 +68,8 @@ func (j judge) exclusion(a, b *step) (worst exclusion) {
 func partlyTaken(l *locks.Lock) bool { return l.NoGuard && l.Order.Direction == locks.Unordered }
 
 func refersToJoint(l *locks.Lock, s *step) bool {
-	return l != s.held && s.want.Class.Kind == locks.Rows && slices.Contains(l.Owners, s.want.Class.Name) && !s.moves()
+	return l != s.held && s.want.Class.Kind == locks.Rows && slices.Contains(l.Owners, s.want.Class.Name) &&
+		!(s.moves() && slices.Contains(s.want.Owners, l.Class.Name)) // unless they refer to each other
 }
 
 // takesSeveral reports whether the steps name more than one instance of a lock's class.

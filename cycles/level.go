@@ -30,11 +30,11 @@ func (j judge) ring(ring []*step) verdict {
 		if len(moving) < 2 {
 			return verdict{} // one path cannot come back to the row that it left
 		}
-		if order := moving[0].held.Order; agree(moving) {
+		if agree(moving) {
 			if all(moving, func(s *step) bool { return s.held.Order.Sorted }) {
 				return verdict{}
 			}
-			if !seen || order.Sorted {
+			if !seen || !all(moving, func(s *step) bool { return !s.held.Order.Sorted }) {
 				return verdict{level: Note, kind: RowOrder, doubt: OneDirection}
 			}
 		}

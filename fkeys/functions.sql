@@ -14,6 +14,7 @@ SELECT pg_catalog.json_build_object(
     SELECT pg_catalog.json_build_object('oid', p.oid::int8, 'name', p.proname, 'language', l.lanname,
       'source', p.prosrc, 'standard', p.prosqlbody IS NOT NULL, 'defaults', p.pronargdefaults,
       'result', p.prorettype::regtype::text, 'returnsSet', p.proretset, 'procedure', p.prokind = 'p',
+      'strict', p.proisstrict,
       'searchPath', (SELECT pg_catalog.substr(s, 13) FROM pg_catalog.unnest(p.proconfig) s WHERE s LIKE 'search\_path=%'),
       'params', ARRAY(
         SELECT pg_catalog.json_build_object('name', p.proargnames[i], 'mode', coalesce(p.proargmodes[i], 'i'))

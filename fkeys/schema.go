@@ -107,6 +107,8 @@ type ForeignKey struct {
 	Parent        OID      `json:"parent"`
 	Columns       []string `json:"columns"`
 	ParentColumns []string `json:"parentColumns"`
+	// SetColumns has those of ON DELETE SET NULL (...), if it lists any.
+	SetColumns []string `json:"setColumns"`
 	// Index is the name of the parent's unique index.
 	Index    string `json:"index"`
 	OnDelete Action `json:"onDelete"`
@@ -166,6 +168,8 @@ type Function struct {
 	Result     string `json:"result"`
 	ReturnsSet bool   `json:"returnsSet"`
 	Procedure  bool   `json:"procedure"`
+	// Strict is set when a NULL argument keeps it from running.
+	Strict bool `json:"strict"`
 	// SearchPath is the function's own setting, or empty.
 	SearchPath string `json:"searchPath"`
 }

@@ -65,6 +65,8 @@ SELECT pg_catalog.json_build_object(
           'index', (SELECT relname FROM pg_catalog.pg_class WHERE oid = k.conindid),
           'columns', ARRAY(SELECT (SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = k.conrelid AND attnum = n)
             FROM pg_catalog.unnest(k.conkey) n),
+          'setColumns', ARRAY(SELECT (SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = k.conrelid AND attnum = n)
+            FROM pg_catalog.unnest(k.confdelsetcols) n),
           'parentColumns', ARRAY(SELECT (SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = k.confrelid AND attnum = n)
             FROM pg_catalog.unnest(k.confkey) n))
         FROM pg_catalog.pg_constraint k

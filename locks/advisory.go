@@ -2,6 +2,7 @@ package locks
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,6 +39,19 @@ func (p *replayer) advisory(function string, args []vector, outcome *vector) {
 	if strings.HasPrefix(function, "pg_try_") {
 		extra = noWait
 	}
+	// A column's value that is known is also the very key that another path passes as an argument.
+	if args[0].dim == nil && args[0].origin != nil && args[0].one.State == value.Known && !strings.Contains(args[0].one.Text, ":") {
+		plain := slices.Clone(args)
+		if plain[0].origin = nil; strings.Contains(function, "xact") {
+			p.alternatives(func() { p.advisory(function, plain, outcome) }, func() { p.takeKeys(function, args, mode, extra, outcome) })
+			return
+		}
+		args = plain
+	}
+	p.takeKeys(function, args, mode, extra, outcome)
+}
+
+func (p *replayer) takeKeys(function string, args []vector, mode Mode, extra traits, outcome *vector) {
 	dim := cmp.Or(args[0].dim, args[len(args)-1].dim)
 	keys := p.advisoryKeys(args, dim, outcome)
 	order := dim.order(func(sort sortKey) string {
@@ -67,6 +81,49 @@ func (p *replayer) advisory(function string, args []vector, outcome *vector) {
 			p.acquire(req, key.row, 1, order)
 		}
 	}
+}
+
+// standIns replaces each key that could not be worked out by a text of how it is
+// computed, so that it still meets and guards against the same computation.
+func (p *replayer) standIns(exprs []*parser.Expr, args []vector, sc *scope) []vector {
+	for i, arg := range args {
+		if arg.dim != nil || arg.one.State == value.Null || purposeOf(arg, arg.one) != "" {
+			continue
+		}
+		p.note(Unnamed, "an advisory key could not be worked out, so it meets only keys that are computed in the same way",
+			"Pass the key as an argument, or hash a text that starts with its purpose, such as 'order:' || id.")
+		formula, inputs := strings.ReplaceAll(formulaOf(exprs[i]), ":", ";")+":", []value.Value{}
+		for _, input := range inputsOf(exprs[i], nil) {
+			inputs = append(inputs, p.value(input, sc).single(), value.Of(" "))
+		}
+		args[i] = vector{one: concatenate(append([]value.Value{value.Of(formula)}, inputs...)), hash: "formula"}
+	}
+	return args
+}
+
+// formulaOf writes an expression's operations, with ? for each input.
+func formulaOf(e *parser.Expr) string {
+	if e.Kind == parser.Cast {
+		return formulaOf(e.Args[0])
+	}
+	if e.Kind != parser.Call && len(e.Args) == 0 {
+		return "?"
+	}
+	parts := make([]string, len(e.Args))
+	for i, arg := range e.Args {
+		parts[i] = formulaOf(arg)
+	}
+	return e.Text + "(" + strings.Join(parts, ", ") + ")"
+}
+
+func inputsOf(e *parser.Expr, inputs []*parser.Expr) []*parser.Expr {
+	if e.Kind != parser.Call && len(e.Args) == 0 {
+		return append(inputs, e)
+	}
+	for _, arg := range e.Args {
+		inputs = inputsOf(arg, inputs)
+	}
+	return inputs
 }
 
 func (p *replayer) lockForSession(req *request, r row, order Order) {

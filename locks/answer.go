@@ -85,6 +85,9 @@ func (a answer) apply(q *parser.Query, sc *scope, s *source, changed []binding) 
 	if a.count < 1 {
 		return
 	}
+	if a.count == 1 && !rs.keyed {
+		rs.settleOnPartialKey()
+	}
 	var shown []binding
 	show := func(column int, name string) {
 		if column < 0 || slices.ContainsFunc(changed, func(b binding) bool { return b.column == column }) {
@@ -142,6 +145,9 @@ func (rs *rowset) adopt(shown []binding, count int) {
 	}
 	for _, b := range shown {
 		v, before := listedIn(dim, b.many), rs.value(b.column)
+		if !rs.fresh && before.dim == nil && dim != nil {
+			v = scalar(b.many[0]) // the conditions fix it, so it is the same in every row
+		}
 		v.id, v.one.Literal = before.id, before.one.Literal
 		rs.set(b.column, v)
 	}

@@ -76,6 +76,19 @@ func (x *Execution) count() int {
 	return n
 }
 
+// size estimates the memory that x keeps alive.
+func (x *Execution) size() int {
+	const perExecution, perValue = 256, 48
+	size := perExecution + len(x.statement.SQL)
+	for _, arg := range x.Args {
+		size += perValue + len(arg.Data)
+	}
+	for _, column := range x.Answer {
+		size += perValue * len(column.Values)
+	}
+	return size
+}
+
 // rejected reports whether the server refused the statement before it could lock anything.
 func (x *Execution) rejected() bool {
 	const inFailedTransaction, syntaxOrAccess = "25P02", "42"

@@ -48,8 +48,16 @@ func (p *replayer) value(e *parser.Expr, sc *scope) vector {
 		if differ, ok := sc.frame.comparesVersions(e); ok {
 			return scalar(differ)
 		}
+		if e.Text == parser.Coalesce {
+			return p.coalesce(e.Args, sc)
+		}
 	}
 	args := p.values(e.Args, sc)
+	if e.Kind == parser.Operator && len(args) == 2 && args[0].id != 0 && args[0].id == args[1].id {
+		if v, decided := onEqualSides[e.Text]; decided {
+			return scalar(v)
+		}
+	}
 	if e.Kind == parser.Array {
 		v := combine(args, func(elements []value.Value) value.Value { return value.Array(slices.Clone(elements)) })
 		if len(args) > 0 {
@@ -112,6 +120,26 @@ func cast(v vector, typeName string) vector {
 	return v
 }
 
+// onEqualSides has what operators give for two sides that are unknown but the same.
+var onEqualSides = map[string]value.Value{
+	"=": value.Bool(true), "<>": value.Bool(false), parser.IsDistinct: value.Bool(false),
+	"<": value.Bool(false), ">": value.Bool(false), "-": value.Int(0),
+}
+
+// coalesce stops at the first value, as the server does.
+func (p *replayer) coalesce(args []*parser.Expr, sc *scope) vector {
+	first := p.value(args[0], sc)
+	switch state := first.single().State; {
+	case len(args) == 1, state == value.Known:
+		return first.plain()
+	case state == value.Null:
+		return p.coalesce(args[1:], sc)
+	}
+	var rest vector
+	p.under(uncertain, nil, func() { rest = p.coalesce(args[1:], sc) })
+	return combine([]vector{first, rest}, coalesce)
+}
+
 // choose evaluates a CASE. An arm that may not run takes its locks uncertainly.
 func (p *replayer) choose(args []*parser.Expr, sc *scope) vector {
 	if len(args) == 1 {
@@ -152,7 +180,7 @@ func (p *replayer) call(e *parser.Expr, sc *scope) vector {
 	case !parser.IsBuiltin(functionOf(e)):
 		return p.callRoutine(e, args, sc)
 	case isAdvisory(e):
-		p.advisory(e.Text, args, outcome)
+		p.advisory(e.Text, p.standIns(e.Args, args, sc), outcome)
 		return vector{}
 	case strings.HasPrefix(e.Text, "hashtext"), e.Text == "md5":
 		if len(args) > 0 {

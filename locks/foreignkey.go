@@ -104,14 +104,14 @@ func (p *replayer) actOnChildren(key *fkeys.ForeignKey, w *write) {
 		case action == fkeys.Cascade && w.after != nil:
 			v = w.after.column(parent.table.Column(key.ParentColumns[i]))
 		}
-		if next.kind == fkeys.OnUpdate {
+		if next.kind == fkeys.OnUpdate && (w.after != nil || len(key.SetColumns) == 0 || slices.Contains(key.SetColumns, key.Columns[i])) {
 			next.sets, next.changes = append(next.sets, column), append(next.changes, binding{column, v})
 		}
 	}
 	p.enter(key.OID, func() {
 		p.under(doubt, p.through.then(Cascade, key.Name, 0), func() {
 			p.lockTable(child, RowExclusive, 0)
-			p.perform(next, false)
+			p.perform(next)
 		})
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/lockdep/lockdep/internal/value"
 )
@@ -61,6 +62,15 @@ type request struct {
 type row struct {
 	names Instance
 	keys  keySet
+	// textual is set when its first name is a text, even if that looks like a number.
+	textual bool
+}
+
+func (r row) compare(a, b Name) int {
+	if r.textual {
+		return strings.Compare(a.Value, b.Value)
+	}
+	return value.Compare(a.Value, b.Value)
 }
 
 // maxInstances bounds the instances that a holding keeps as evidence.
@@ -174,9 +184,9 @@ func (s *span) add(r row, count int, pins []Pin) {
 	case s.instances == nil:
 		s.low, s.high = name, name
 	case name.Key != s.low.Key:
-	case value.Compare(name.Value, s.high.Value) > 0:
+	case r.compare(name, s.high) > 0:
 		s.high = name
-	case value.Compare(name.Value, s.low.Value) < 0:
+	case r.compare(name, s.low) < 0:
 		s.low = name
 	}
 	if len(s.instances) < maxInstances {

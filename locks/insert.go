@@ -21,7 +21,7 @@ func (p *replayer) insertion(q *parser.Query, sc *scope, a answer) *relation {
 	case q.Input != nil:
 		input = p.query(q.Input, sc, unanswered)
 	}
-	if a.count == 0 && q.Conflict == nil && target.rows.table.Kind != fkeys.View {
+	if input.empty || a.count == 0 && q.Conflict == nil && target.rows.table.Kind != fkeys.View {
 		return &relation{}
 	}
 	if dim := input.dim; dim != nil && dim.size == 0 && a.count > 0 && (q.Conflict == nil || q.Conflict.Updates) {
@@ -42,6 +42,14 @@ func (p *replayer) insertion(q *parser.Query, sc *scope, a answer) *relation {
 			rs.traits |= noGuard // the rows were there already, so nothing is held
 		}
 		p.insertContested(w, arbiters)
+		// The program learns a generated key only when the row is new.
+		generated := slices.IndexFunc(rs.table.keys, func(k key) bool { return k.NamesRows() && slices.ContainsFunc(k.columns, rs.meetsNobody) })
+		if generated >= 0 && a.count == 1 && rs.dim == nil && a.columns != nil {
+			a.apply(q, sc, target, nil)
+			if k := &rs.table.keys[generated]; rs.namesAll(k) {
+				p.own(rs, []*key{k})
+			}
+		}
 	}
 	return p.returning(q, sc, target, &write{})
 }
@@ -144,11 +152,15 @@ func (p *replayer) lockKeys(rs *rowset, keys []*key, index *key, extra traits) {
 	})
 }
 
+func (p *replayer) fireBeforeInsert(w *write) {
+	p.fireStatementTriggers(w, fkeys.Before)
+	p.fireRowTriggers(w, fkeys.Before|fkeys.InsteadOf)
+}
+
 // insertPlain inserts rows that meet only those who insert the very same keys.
 func (p *replayer) insertPlain(w *write, readAnswer func()) {
 	rs := w.after
-	p.fireStatementTriggers(w, fkeys.Before)
-	p.fireRowTriggers(w, fkeys.Before|fkeys.InsteadOf)
+	p.fireBeforeInsert(w)
 	if keys := slices.DeleteFunc(rs.namingKeys(), func(k *key) bool { return slices.ContainsFunc(k.columns, rs.meetsNobody) }); len(keys) > 0 {
 		p.lockKeys(rs, keys, keys[0], exact)
 	}
@@ -168,8 +180,9 @@ func (p *replayer) insertContested(w *write, arbiters []*key) {
 	}
 	rs := w.after
 	w.checks = loose
-	p.fireStatementTriggers(w, fkeys.Before)
-	p.fireRowTriggers(w, fkeys.Before|fkeys.InsteadOf)
+	if !w.isArm {
+		p.fireBeforeInsert(w)
+	}
 	listed := slices.DeleteFunc(slices.Clone(arbiters), func(k *key) bool { return !rs.lists(k) })
 	p.lockKeys(rs, listed, arbiters[0], 0)
 	p.queueAfterTriggers(w)
@@ -197,8 +210,15 @@ func (p *replayer) upsert(q *parser.Query, sc *scope, w *write, arbiters []*key,
 		a.apply(q, sc, target, update.changes)
 	}
 	existing.fresh = false
-	p.alternatives(
-		func() { p.insertContested(w, arbiters) },
-		func() { p.perform(update, true) },
-	)
+	// What comes before the insert, and the statement's own triggers, fire whichever arm runs.
+	p.fireBeforeInsert(w)
+	p.fireStatementTriggers(update, fkeys.Before)
+	w.isArm, update.isArm, update.mayNotChange = true, true, len(update.changes) > 0
+	p.alternatives(func() { p.insertContested(w, arbiters) }, func() { p.perform(update) })
+	if len(rs.table.Triggers) > 0 {
+		p.after = append(p.after, p.event(func() {
+			p.fireStatementTriggers(update, 0)
+			p.fireStatementTriggers(w, 0)
+		}))
+	}
 }

@@ -70,7 +70,7 @@ func (s *Session) lookUp(plans []*Plan, caller *Caller, query fkeys.Query) {
 // before LOCK or SET TRANSACTION would fix the transaction's snapshot too early.
 func (s *Session) maySnapshot(next *parser.Statement) bool {
 	return !s.inTransaction || s.hasSnapshot || takesSnapshot(next) ||
-		next.Command == parser.Commit || next.Command == parser.Rollback
+		len(s.pending) > 0 && (next.Command == parser.Commit || next.Command == parser.Rollback)
 }
 
 func takesSnapshot(statement *parser.Statement) bool {

@@ -27,6 +27,28 @@ func (p *replayer) narrow(q *parser.Query, sc *scope) {
 			}
 		}
 	}
+	// The user's own statement may match next time. One in a function has been told by its arguments not to.
+	if sc.frame.execution == nil {
+		sc.empty = sc.empty || slices.ContainsFunc(q.Where, func(e *parser.Expr) bool { return p.isFalse(e, sc) })
+	}
+}
+
+// isFalse reports whether a condition is known to fail. One on a table's column
+// is not judged, since the column's value is only what other conditions gave it.
+func (p *replayer) isFalse(e *parser.Expr, sc *scope) bool {
+	if sc.readsTable(e) {
+		return false
+	}
+	holds, known := p.value(e, sc).single().Truth()
+	return known && !holds
+}
+
+func (sc *scope) readsTable(e *parser.Expr) bool {
+	if e.Kind == parser.Column {
+		s, _ := sc.resolve(e)
+		return s != nil && s.rows != nil
+	}
+	return e.Query != nil || slices.ContainsFunc(e.Args, sc.readsTable)
 }
 
 func (p *replayer) bindCondition(e *parser.Expr, sc *scope) (bound bool) {
@@ -36,7 +58,14 @@ func (p *replayer) bindCondition(e *parser.Expr, sc *scope) (bound bool) {
 	case e.Kind != parser.Operator:
 		return false
 	case e.Text == parser.Or:
-		return p.bindChoices(e.Args, sc)
+		open := slices.DeleteFunc(slices.Clone(e.Args), func(choice *parser.Expr) bool { return p.isFalse(choice, sc) })
+		if len(open) == 1 { // as in "$1 IS NULL OR id = $1"
+			return p.bindCondition(open[0], sc)
+		}
+		return len(open) > 1 && p.bindChoices(open, sc)
+	case e.Text == parser.IsNull, e.Text == parser.Not && e.Args[0].Kind == parser.Operator && e.Args[0].Text == parser.IsNull:
+		sc.pinNullness(e)
+		return false
 	case e.Text != "=":
 		return false
 	}
@@ -45,6 +74,19 @@ func (p *replayer) bindCondition(e *parser.Expr, sc *scope) (bound bool) {
 		bound = p.bindEqual(left[i], right[i], sc) || p.bindEqual(right[i], left[i], sc) || bound
 	}
 	return bound
+}
+
+// pinNullness notes IS NULL or IS NOT NULL, which keep paths as far apart as different constants do.
+func (sc *scope) pinNullness(e *parser.Expr) {
+	isNull := e.Text == parser.IsNull
+	if !isNull {
+		e = e.Args[0]
+	}
+	if rs, column := sc.unbound(e.Args[0]); rs != nil {
+		if pin := (Pin{rs.table.Columns[column].Name + " IS NULL", value.Bool(isNull).Text}); !slices.Contains(rs.pins, pin) {
+			rs.pins = append(rs.pins, pin)
+		}
+	}
 }
 
 func fields(e *parser.Expr) []*parser.Expr {
@@ -98,6 +140,7 @@ func (p *replayer) bindList(left, list *parser.Expr, sc *scope) (bound bool) {
 		}
 		if items == nil {
 			items = p.items(list, sc)
+			sc.empty = sc.empty || items.empty
 		}
 		sc.bind(rs, column, items.column(i))
 		bound = true

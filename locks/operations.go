@@ -41,6 +41,7 @@ var operations = map[string]operation{
 	">=": comparison(func(c int) bool { return c >= 0 }),
 	"+":  arithmetic(func(a, b int) int { return a + b }),
 	"-":  arithmetic(func(a, b int) int { return a - b }),
+	"%":  strict(2, remainder),
 	"*":  arithmetic(func(a, b int) int { return a * b }),
 
 	parser.And:        connective(false),
@@ -48,7 +49,6 @@ var operations = map[string]operation{
 	parser.Not:        strict(1, func(args []value.Value) value.Value { holds, _ := args[0].Truth(); return value.Bool(!holds) }),
 	parser.IsNull:     isNull,
 	parser.IsDistinct: isDistinct,
-	parser.Coalesce:   coalesce,
 	parser.NullIf:     nullIf,
 	parser.Least:      extreme(-1),
 	parser.Greatest:   extreme(1),
@@ -103,6 +103,13 @@ func arithmetic(op func(a, b int) int) operation {
 		}
 		return value.Value{}
 	})
+}
+
+func remainder(args []value.Value) value.Value {
+	if divisor, _ := args[1].Int(); divisor == 0 {
+		return value.Value{}
+	}
+	return arithmetic(func(a, b int) int { return a % b })(args)
 }
 
 // connective makes AND or OR, which one argument of the deciding value settles.

@@ -25,7 +25,7 @@ func (p *replayer) query(q *parser.Query, outer *scope, a answer) (result *relat
 	case parser.Update, parser.Delete:
 		result = p.modification(q, sc, a)
 	case parser.Merge:
-		result = p.merge(q, sc)
+		result = p.merge(q, sc, a)
 	}
 	if q.Verb == parser.Values || q.Verb == parser.Combine {
 		sc.sources = []*source{{names: result.names, relation: result}}
@@ -87,7 +87,11 @@ func (p *replayer) valuesList(rows [][]*parser.Expr, sc *scope) *relation {
 				values[j] = p.value(row[i], sc).single()
 			}
 		}
-		result.columns = append(result.columns, p.identified(listedIn(result.dim, values)))
+		v := listedIn(result.dim, values)
+		if values[0].State == value.Known && !slices.ContainsFunc(values, func(other value.Value) bool { return other != values[0] }) {
+			v = scalar(values[0])
+		}
+		result.columns = append(result.columns, p.identified(v))
 	}
 	return result
 }
@@ -134,7 +138,9 @@ func (p *replayer) selection(q *parser.Query, sc *scope, a answer) *relation {
 		inner.locking = lockingOf(q, from.Alias, a.locking)
 		sc.sources = append(sc.sources, p.source(from, sc, 0, inner))
 	}
-	p.narrow(q, sc)
+	if p.narrow(q, sc); sc.empty && !q.Aggregated || q.Limit != nil && q.Limit.Kind == parser.Number && q.Limit.Text == "0" {
+		return &relation{empty: true}
+	}
 
 	// Calls that lock must wait until the rows are counted and sorted.
 	result := p.outputs(q, sc, func(e *parser.Expr) bool { return !takesLocks(e) })

@@ -16,6 +16,7 @@ type transaction struct {
 	begun      bool // some statements have been replayed
 	ended      bool
 	rolledBack bool
+	released   bool // the connection then went back to its pool
 }
 
 // A replayer applies the lock rules to one connection's statements.
@@ -57,8 +58,21 @@ func (p *replayer) replay(t *transaction) {
 	if t.ended && p.inPath {
 		p.endPath(!t.rolledBack)
 	}
+	if t.released {
+		p.noteLeftHeld()
+	}
 	p.ledger.tally(p.counts)
 	p.counts = Watched{Classes: p.counts.Classes[:0]}
+}
+
+func (p *replayer) noteLeftHeld() {
+	for _, held := range p.held.session {
+		if !held.muted {
+			p.ledger.noteAt(held.origin, LeftHeld,
+				fmt.Sprintf("the connection went back to its pool still holding %s", held.class),
+				"Unlock it on the same connection, or use pg_advisory_xact_lock.")
+		}
+	}
 }
 
 // replaySandbox treats each outermost savepoint as a transaction, and each other

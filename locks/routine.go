@@ -142,7 +142,9 @@ func (p *replayer) callEachRow(function *fkeys.Function, call *parser.Expr, args
 		}
 		f, _ := bindArguments(function, call, turn)
 		f.path, f.triggerDepth = sc.frame.path, sc.frame.triggerDepth
-		p.runFunction(function, f)
+		if !function.Strict || !slices.ContainsFunc(turn, isAllNull) {
+			p.runFunction(function, f)
+		}
 		if result = (vector{dim: dim}); i < 0 && len(f.result) == 1 {
 			result = f.result[0]
 		}

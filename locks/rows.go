@@ -27,8 +27,11 @@ func (p *replayer) lockRows(rs *rowset, mode Mode, extra traits) {
 }
 
 func (p *replayer) rowRequest(rs *rowset, mode Mode, extra traits) *request {
+	if slices.ContainsFunc(rs.bound, func(b binding) bool { return b.former }) {
+		extra |= distinct
+	}
 	req := p.request(rs.table.rows, mode, extra|rs.traits)
-	req.owners = rs.table.owners
+	req.owners, req.pins = rs.table.owners, slices.Clip(rs.pins)
 	for _, b := range rs.bound {
 		if b.many == nil && b.one.Literal && (!rs.fresh || rs.table.inKey[b.column]) {
 			if column := rs.table.Columns[b.column]; !parser.MentionsSecret(column.Name) {
@@ -44,7 +47,7 @@ func (rs *rowset) namingKeys() (keys []*key) {
 	for i := range rs.table.keys {
 		k := &rs.table.keys[i]
 		switch {
-		case !k.NamesRows() || !rs.lists(k):
+		case !k.NamesRows() && k.bit != rs.named || !rs.lists(k):
 		case k.bit == rs.named:
 			keys = slices.Insert(keys, 0, k)
 		default:
@@ -79,6 +82,7 @@ func (rs *rowset) name(keys []*key, i int) (r row, isNull bool) {
 			name.Value += value.Canonical(rs.table.Columns[column].Type, v.Text)
 		}
 		if isNull = isNull && state == value.Null; state == value.Known {
+			r.textual = r.textual || r.names == nil && k.textual
 			r.names, r.keys = append(r.names, bounded(name)), r.keys|k.bit
 		}
 	}
@@ -87,6 +91,9 @@ func (rs *rowset) name(keys []*key, i int) (r row, isNull bool) {
 
 // takeRows makes a request for each of the rows, and reports whether all were named.
 func (p *replayer) takeRows(rs *rowset, req *request, keys []*key) (named bool) {
+	if p.belongToOwnRow(rs, req, keys) {
+		return true
+	}
 	if rs.dim == nil {
 		r, isNull := rs.name(keys, 0)
 		if !isNull && (r.names != nil || !req.traits.has(exact)) {
@@ -104,11 +111,41 @@ func (p *replayer) takeRows(rs *rowset, req *request, keys []*key) (named bool) 
 		}
 	}
 	order := rs.order()
+	if order.Sorted && len(rows) > 0 && rows[0].textual && order.By == rows[0].names[0].Key {
+		// The ORDER BY was worked out without the column's type.
+		slices.SortStableFunc(rows, func(a, b row) int { return a.compare(a.names[0], b.names[0]) })
+		if order.Direction == Descending {
+			slices.Reverse(rows)
+		}
+	}
 	p.acquireAll(req, rows, order, rs.dim.inSequence(), rs.dim.several())
 	if !named && !req.traits.has(exact) {
 		p.acquireUnnamed(req, rs.dim.count(), order)
 	}
 	return named
+}
+
+// belongToOwnRow reports whether the rows refer to a parent that the transaction
+// inserted, so that nobody else can have made or locked them.
+func (p *replayer) belongToOwnRow(rs *rowset, req *request, keys []*key) bool {
+	for _, reference := range rs.table.References {
+		found := p.x.schema.byOID(reference.Parent)
+		if found == nil {
+			continue
+		}
+		parent := p.x.schema.describe(found)
+		owns := slices.ContainsFunc(p.held.list, func(held holding) bool { return held.mode == owned && held.class.id == parent.rows.id })
+		// A new row can still collide on a key that leaves the parent out.
+		collides := req.mode == UniqueKey && (keys == nil || slices.ContainsFunc(keys, func(k *key) bool { return !overlaps(k.Columns, reference.Columns) }))
+		if !owns || collides {
+			continue
+		}
+		parents := p.matching(parent, reference.ParentColumns, rs, reference.Columns)
+		if r, _ := parents.name(parents.namingKeys(), 0); parents.dim == nil && p.held.state(parent.rows, r).sure&setOf(owned) != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // count returns how many rows are taken to be there.

@@ -125,6 +125,7 @@ type key struct {
 	fkeys.Key
 	columns []int // -1 for an expression
 	label   string
+	textual bool
 	bit     keySet
 }
 
@@ -164,6 +165,9 @@ func (s *schema) describe(t *fkeys.Table) *table {
 	}
 	for i, k := range t.Keys {
 		described := key{Key: k, columns: d.indexes(k.Columns), label: strings.Join(k.Columns, ","), bit: 1 << min(i, 63)}
+		described.textual = !slices.ContainsFunc(described.columns, func(i int) bool {
+			return i < 0 || t.Columns[i].Type != "text" && t.Columns[i].Type != "varchar"
+		})
 		d.keys = append(d.keys, described)
 		for _, column := range described.columns {
 			if k.NamesRows() {

@@ -17,6 +17,8 @@ type scope struct {
 	// results keeps what calls and subqueries gave, so that each takes its locks once.
 	results   map[*parser.Expr]vector
 	relations map[*parser.Query]*relation
+	// empty is set when the conditions are known to let no row through.
+	empty bool
 	// spread is the rows of the select list's set-returning functions.
 	spread *dimension
 	// outcome is the answer's value for the output being evaluated.
@@ -129,6 +131,7 @@ type rowset struct {
 	named keySet
 	// fresh is set for rows being inserted, whose unbound columns take their defaults.
 	fresh  bool
+	pins   []Pin // other than those of bound constants
 	traits traits
 	// firstID is the vector id of the first column; the others follow.
 	firstID int
@@ -194,6 +197,17 @@ func (rs *rowset) settle() {
 	for _, k := range rs.table.keys {
 		if dim, bound := rs.dimOfKey(k); bound && k.NamesRows() && (!rs.keyed || dim == nil && rs.dim != nil) {
 			rs.dim, rs.keyed, rs.named = dim, true, k.bit
+		}
+	}
+}
+
+// settleOnPartialKey names the one row that a statement found by the columns of a
+// partial index, whose condition the statement is taken to have repeated.
+func (rs *rowset) settleOnPartialKey() {
+	for _, k := range rs.table.keys {
+		if dim, bound := rs.dimOfKey(k); bound && dim == nil {
+			rs.dim, rs.keyed, rs.named = nil, true, k.bit
+			return
 		}
 	}
 }

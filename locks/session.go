@@ -1,7 +1,6 @@
 package locks
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -18,7 +17,8 @@ type Session struct {
 
 	lookups
 	open     *transaction
-	finished []*transaction // ended, but waiting for a lookup
+	finished []*transaction // ended, but not yet replayed
+	backlog  int            // roughly the bytes that they and the open one hold
 	prepared map[string]*parser.Statement
 	replayer replayer
 }
@@ -27,8 +27,11 @@ const (
 	// maxBuffered bounds the statements kept for one transaction. Past it they
 	// are judged as they come.
 	maxBuffered = 10_000
-	// maxWaiting bounds the ended transactions that wait for a lookup.
-	maxWaiting = 64
+	// Ended transactions are replayed in runs of about this many bytes. One at a
+	// time, between waits for the server, would find the processor's caches cold.
+	backlogBytes = 256 << 10
+	// maxBacklogBytes bounds the ended transactions that wait for a lookup.
+	maxBacklogBytes = 4 * backlogBytes
 )
 
 // Session starts to follow a connection. Connections to one database must give
@@ -54,7 +57,6 @@ func (s *Session) Expect(plans []*Plan, caller *Caller, query fkeys.Query) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lookUp(plans, caller, query)
-	s.replayFinished(len(s.pending) == 0)
 }
 
 // Record adds a command that has ended. The session keeps x.
@@ -62,9 +64,14 @@ func (s *Session) Record(x *Execution) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	x.statement = s.resolve(x.Plan.statement(x.Command))
+	// DDL changes what names mean, so it neither overtakes nor waits in the backlog.
+	if s.backlog += x.size(); x.statement.Command == parser.Define {
+		s.replayFinished(len(s.pending) == 0)
+		s.backlog += backlogBytes
+	}
 	s.attachSchema(x)
 	if s.open == nil {
-		s.open = &transaction{}
+		s.open = &transaction{statements: make([]*Execution, 0, 8)}
 	}
 	t := s.open
 	t.statements = append(t.statements, x)
@@ -117,7 +124,7 @@ func (s *Session) end(ender *Caller, rolledBack bool) {
 		t.sandbox = true
 	}
 	s.finished = append(s.finished, t)
-	s.replayFinished(len(s.pending) == 0 || len(s.finished) > maxWaiting)
+	s.replayFinished(s.backlog >= backlogBytes && len(s.pending) == 0 || s.backlog >= maxBacklogBytes)
 }
 
 func (s *Session) replayFinished(now bool) {
@@ -125,7 +132,7 @@ func (s *Session) replayFinished(now bool) {
 		return
 	}
 	finished := s.finished
-	s.finished, s.pending = s.finished[:0], nil
+	s.finished, s.pending, s.backlog = s.finished[:0], nil, 0
 	for i, t := range finished {
 		s.replayer.replay(t)
 		finished[i] = nil
@@ -149,12 +156,10 @@ func (s *Session) flush() {
 func (s *Session) Released() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, held := range s.replayer.held.session {
-		if !held.muted {
-			s.ledger.noteAt(held.origin, LeftHeld,
-				fmt.Sprintf("the connection went back to its pool still holding %s", held.class),
-				"Unlock it on the same connection, or use pg_advisory_xact_lock.")
-		}
+	if n := len(s.finished); n > 0 {
+		s.finished[n-1].released = true
+	} else {
+		s.replayer.noteLeftHeld()
 	}
 }
 

@@ -1,10 +1,6 @@
 package locks
 
-import (
-	"math/bits"
-
-	"github.com/lockdep/lockdep/internal/value"
-)
+import "math/bits"
 
 // A standing is how a request relates to what its connection holds already.
 type standing struct {
@@ -53,7 +49,8 @@ func (h *holdings) standing(req *request, r row, count int) standing {
 			if held.instances != nil && held.count == 1 && held.instances[0].Is(r.names) && !held.traits.has(uncertain) {
 				s.modes |= mode // a session-level lock has no entry among the rows
 			}
-		case req.class.Kind != Table && req.traits.has(exact|distinct):
+		case req.class.Kind != Table && (req.traits.has(exact) || req.traits.has(distinct) && held.id != req.id),
+			held.traits.has(distinct) && held.origin == req.origin && held.id != req.id:
 		case held.mode == owned && r.names != nil:
 			s.doubtful = s.doubtful || held.traits.has(learnable)
 		case held.traits.has(uncertain) && held.mode != owned:
@@ -107,7 +104,7 @@ func (held *holding) kinship(req *request, r row, s standing, inner Order) (k ki
 		if name.Key != held.low.Key {
 			continue
 		}
-		low, high := value.Compare(name.Value, held.low.Value), value.Compare(name.Value, held.high.Value)
+		low, high := r.compare(name, held.low), r.compare(name, held.high)
 		k.upgraded = low == 0 || high == 0 || low > 0 && high < 0 && s.modes&setOf(held.mode) != 0
 		switch {
 		case low == 0 && high == 0:

@@ -132,12 +132,12 @@ func (p *replayer) execute(x *Execution) {
 
 func (p *replayer) noteUnnamed(t *table) {
 	i := slices.IndexFunc(t.keys, func(k key) bool { return k.NamesRows() })
-	if i < 0 || !p.needsNames() {
+	if t.unread || !p.needsNames() {
 		return
 	}
-	remedy := fmt.Sprintf("If they are meant to keep other paths out, have the statement return %s.", t.keys[i].label)
-	if p.unnamedInside {
-		remedy = fmt.Sprintf("A function or trigger locks them. If they are meant to keep other paths out, declare lockdeptest.Guard(%q).", t.rows)
+	remedy := fmt.Sprintf("If they are meant to keep other paths out, declare lockdeptest.Guard(%q).", t.rows)
+	if i >= 0 && !p.unnamedInside {
+		remedy = fmt.Sprintf("If they are meant to keep other paths out, have the statement return %s.", t.keys[i].label)
 	}
 	p.note(Unnamed, fmt.Sprintf("rows of %s are not named, so they guard nothing and are taken for those already held", t.rows), remedy)
 }

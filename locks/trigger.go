@@ -2,6 +2,7 @@ package locks
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lockdep/lockdep/fkeys"
 	"github.com/lockdep/lockdep/internal/parser"
@@ -78,7 +79,9 @@ func (p *replayer) queueAfterTriggers(w *write) {
 	if len(w.rows().table.Triggers) > 0 {
 		p.after = append(p.after, p.event(func() {
 			p.fireRowTriggers(w, 0)
-			p.fireStatementTriggers(w, 0)
+			if !w.isArm {
+				p.fireStatementTriggers(w, 0)
+			}
 		}))
 	}
 }
@@ -172,6 +175,19 @@ func (p *replayer) runTrigger(trigger *fkeys.Trigger, w *write) {
 		}
 	}
 	p.under(doubt, p.through.then(Trigger, trigger.Name, 0), func() { p.runFunction(function, f) })
+	if doubt == 0 && trigger.Type&(fkeys.Before|fkeys.EachRow) == fkeys.Before|fkeys.EachRow {
+		w.takeOutcome(f)
+	}
+}
+
+// takeOutcome applies what a BEFORE trigger did to its row.
+func (w *write) takeOutcome(f *frame) {
+	w.cancelled = w.cancelled || len(f.result) == 1 && f.result[0].single().State == value.Null
+	for name, v := range f.variables {
+		if column, ok := strings.CutPrefix(name, "new."); ok && w.kind == fkeys.OnInsert {
+			w.after.set(w.after.table.Column(column), v)
+		}
+	}
 }
 
 func triggerFrame(trigger *fkeys.Trigger, w *write) *frame {
@@ -207,7 +223,12 @@ func (f *frame) version(record, name string) (v vector, found bool) {
 	if rs == nil {
 		return scalar(null), true
 	}
-	return rs.column(rs.table.Column(name)).plain(), true
+	column := rs.table.Column(name)
+	v = rs.column(column).plain()
+	if changes, doubt := f.write.changing([]int{column}); record == "old" && changes && doubt == 0 && v.one.State != value.Known && v.many == nil {
+		v.former = true
+	}
+	return v, true
 }
 
 // comparesVersions decides NEW.x <> OLD.x and its like from the update's SET clause.

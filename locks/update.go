@@ -16,14 +16,18 @@ type write struct {
 	// sets has the columns in SET, and changes those that get another value.
 	sets    []int
 	changes []binding
-	// saves is set when the update looks like an ORM's save, which sets columns
-	// whether or not they differ.
-	saves bool
+	// mayNotChange is set when the columns may well be set to the values that they
+	// have, as by an ORM's save.
+	mayNotChange bool
 	// rewrites is set when the transaction has written the rows before, and
 	// mayRewrite when it has written rows that may be these.
 	rewrites, mayRewrite bool
 	// checks has the traits of its foreign-key checks.
 	checks traits
+	// isArm is set for either arm of an upsert.
+	isArm bool
+	// cancelled is set when a BEFORE trigger returned NULL.
+	cancelled bool
 	// cascaded is set for the action of a foreign key.
 	cascaded bool
 	// depth counts the triggers that are running around it.
@@ -39,7 +43,7 @@ func (w *write) rows() *rowset {
 
 // changing reports whether any of the columns changes, and with what doubt.
 func (w *write) changing(columns []int) (changes bool, doubt traits) {
-	if w.saves {
+	if w.mayNotChange {
 		doubt = uncertain
 	}
 	return slices.ContainsFunc(w.changes, func(b binding) bool { return slices.Contains(columns, b.column) }), doubt
@@ -52,9 +56,12 @@ func (p *replayer) modification(q *parser.Query, sc *scope, a answer) *relation 
 		access = parser.Deletes
 	}
 	target := p.joinTarget(q, sc, access, a)
+	if sc.empty {
+		return &relation{empty: true}
+	}
 	w := p.planWrite(q, target, sc)
 	a.apply(q, sc, target, w.changes)
-	p.perform(w, false)
+	p.perform(w)
 	return p.returning(q, sc, target, w)
 }
 
@@ -88,19 +95,29 @@ func (p *replayer) planWrite(q *parser.Query, target *source, sc *scope) *write 
 // assign works out what a SET clause changes.
 func (p *replayer) assign(w *write, set []parser.Assignment, target *source, sc *scope) {
 	w.kind = fkeys.OnUpdate
-	rs, given := w.before, 0
+	rs := w.before
+	given, conditional, restatesKey := 0, 0, false
 	for _, assignment := range set {
 		column, _ := target.find(assignment.Column)
-		v := p.value(assignment.Expr, sc)
+		e := assignment.Expr
+		v := p.value(e, sc)
 		if column < 0 {
 			continue
 		}
+		if e.Kind == parser.Default && !rs.table.Columns[column].HasDefault {
+			v = scalar(null)
+		}
 		w.sets = append(w.sets, column)
-		if old := rs.value(column); v.id != 0 && v.id == old.id || sameValue(old.single(), v.single()) {
+		old := rs.value(column)
+		if same := sameValue(old.single(), v.single()); same || v.id != 0 && v.id == old.id {
+			restatesKey = restatesKey || same && rs.table.isKey(column)
 			continue
 		}
 		w.changes = append(w.changes, binding{column, v.plain()})
-		if assignment.Expr.Kind != parser.Operator || assignment.Expr.Text == parser.Coalesce { // not computed, as n + 1 is
+		switch {
+		case mayKeep(e, assignment.Column) && v.single().State != value.Known:
+			conditional++
+		case e.Kind != parser.Operator || e.Text == parser.Coalesce: // not computed, as n + 1 is
 			given++
 		}
 	}
@@ -108,7 +125,13 @@ func (p *replayer) assign(w *write, set []parser.Assignment, target *source, sc 
 	if keys := rs.table.keys; len(keys) > 0 && keys[0].Primary {
 		others -= len(keys[0].columns)
 	}
-	w.saves = given > 0 && 2*len(w.changes) > others
+	w.mayNotChange = given > 0 && (restatesKey || 2*len(w.changes) > others) || conditional > 0
+}
+
+// mayKeep reports whether one outcome of a CASE or COALESCE is the column itself.
+func mayKeep(e *parser.Expr, column string) bool {
+	return (e.Kind == parser.Case || e.Text == parser.Coalesce) &&
+		slices.ContainsFunc(e.Args, func(arg *parser.Expr) bool { return arg.Kind == parser.Column && arg.Text == column })
 }
 
 func sameValue(a, b value.Value) bool {
@@ -129,7 +152,7 @@ func (p *replayer) returning(q *parser.Query, sc *scope, target *source, w *writ
 
 // perform locks the rows of an update or a delete, and fires what follows. The
 // server picks the mode of an upsert from the columns in SET, changed or not.
-func (p *replayer) perform(w *write, isUpsert bool) {
+func (p *replayer) perform(w *write) {
 	rs := w.before
 	t := rs.table
 	if w.kind == fkeys.OnUpdate {
@@ -138,24 +161,28 @@ func (p *replayer) perform(w *write, isUpsert bool) {
 			w.after.set(change.column, change.vector)
 		}
 	}
-	p.fireStatementTriggers(w, fkeys.Before)
+	if !w.isArm {
+		p.fireStatementTriggers(w, fkeys.Before)
+	}
 	switch {
 	case t.Kind == fkeys.View:
 	case w.kind == fkeys.OnDelete:
 		p.lockWritten(w, ForUpdate)
-	case (isUpsert || t.hasTrigger(fkeys.Before|fkeys.EachRow|fkeys.OnUpdate)) && slices.ContainsFunc(w.sets, t.isKey):
+	case (w.isArm || t.hasTrigger(fkeys.Before|fkeys.EachRow|fkeys.OnUpdate)) && slices.ContainsFunc(w.sets, t.isKey):
 		p.lockWritten(w, ForUpdate)
 	case !slices.ContainsFunc(w.changes, func(b binding) bool { return t.isKey(b.column) }):
 		p.lockWritten(w, ForNoKeyUpdate)
-	case w.saves:
+	case w.mayNotChange:
 		p.lockWritten(w, ForNoKeyUpdate)
 		p.takeRows(rs, p.rowRequest(rs, ForUpdate, uncertain), rs.namingKeys())
 	default:
 		p.lockWritten(w, ForUpdate)
 	}
 	p.fireRowTriggers(w, fkeys.Before|fkeys.InsteadOf)
-	p.lockChangedKeys(w)
-	p.queueAfterTriggers(w)
+	if !w.cancelled {
+		p.lockChangedKeys(w)
+		p.queueAfterTriggers(w)
+	}
 }
 
 func (t *table) isKey(column int) bool { return t.inKey[column] }
@@ -189,25 +216,33 @@ func (p *replayer) lockChangedKeys(w *write) {
 		return
 	}
 	keys := slices.DeleteFunc(w.after.namingKeys(), func(k *key) bool { changes, _ := w.changing(k.columns); return !changes })
-	if len(keys) > 0 && !w.saves {
+	if len(keys) > 0 && !w.mayNotChange {
 		p.lockKeys(w.after, keys, keys[0], exact)
 		p.own(w.after, keys)
 	}
 }
 
 // merge evaluates a MERGE, whose actions are alternatives for each row.
-func (p *replayer) merge(q *parser.Query, sc *scope) *relation {
+func (p *replayer) merge(q *parser.Query, sc *scope, a answer) *relation {
 	target := p.joinTarget(q, sc, parser.Updates, unanswered)
 	var arms []func()
 	for _, action := range q.Actions {
+		if slices.ContainsFunc(action.Where, func(e *parser.Expr) bool { return p.isFalse(e, sc) }) {
+			continue
+		}
 		arms = append(arms, func() {
 			if action.Verb != parser.Insert {
-				p.perform(p.planWrite(action, target, sc), false)
+				p.perform(p.planWrite(action, target, sc))
 				return
 			}
 			input := p.valuesList(action.Rows, sc)
 			rs := p.newRows(target, action.Columns, input)
-			p.insertContested(&write{kind: fkeys.OnInsert, after: rs, depth: sc.frame.triggerDepth}, rs.arbiters(&parser.Conflict{}))
+			w := &write{kind: fkeys.OnInsert, after: rs, depth: sc.frame.triggerDepth}
+			if len(q.Actions) > 1 {
+				p.insertContested(w, rs.arbiters(&parser.Conflict{}))
+			} else if a.count != 0 { // a row that is there is passed over, without waiting
+				p.insertPlain(w, func() {})
+			}
 		})
 	}
 	p.alternatives(arms...)

@@ -21,6 +21,8 @@ type vector struct {
 	origin *origin
 	// hash is the function that made it, when its values are the text that was hashed.
 	hash string
+	// former is set for the value that an update has just replaced.
+	former bool
 }
 
 type origin struct{ table, column string }
@@ -229,6 +231,7 @@ type relation struct {
 	names   []string
 	columns []vector
 	dim     *dimension
+	empty   bool
 }
 
 // reread gives one reader rows of its own, to filter and sort without touching another's.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
+	"runtime/metrics"
 	"slices"
 	"testing"
 	"time"
@@ -101,10 +101,12 @@ func compare(b *testing.B, turns int, work func(conn *pgx.Conn, turn int)) {
 	b.ReportMetric((float64(allocated[1])-float64(allocated[0]))/float64(len(times[0])), "extra-bytes")
 }
 
+// totalAllocated does not use runtime.ReadMemStats, which stops the world and
+// slows the allocations that follow.
 func totalAllocated() uint64 {
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return stats.TotalAlloc
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }
 
 func median(times []time.Duration) float64 {

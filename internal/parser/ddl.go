@@ -187,15 +187,19 @@ func (r *reader) truncate(n *pg.TruncateStmt) {
 }
 
 func (r *reader) vacuum(n *pg.VacuumStmt) {
+	if !n.IsVacuumcmd { // ANALYZE changes no schema, so it makes no migration of its transaction
+		r.Command = Lock
+		for _, relation := range n.Rels {
+			r.Tables = append(r.Tables, TableUse{Name: nameOf(relation.GetVacuumRelation().Relation), Mode: ShareUpdateExclusive})
+		}
+		return
+	}
 	mode := ShareUpdateExclusive
 	if hasOption(n.Options, "full") {
 		mode = AccessExclusive
 	}
-	for _, relation := range n.Rels {
-		r.change(LockOnly, relation.GetVacuumRelation().Relation, mode)
-		if n.IsVacuumcmd {
-			break // each table is a transaction of its own
-		}
+	if len(n.Rels) > 0 { // each table is a transaction of its own, so the first stands for them all
+		r.change(LockOnly, n.Rels[0].GetVacuumRelation().Relation, mode)
 	}
 }
 

@@ -127,7 +127,7 @@ func (r *reader) merge(q *Query, s *pg.MergeStmt) {
 	r.where(q, s.JoinCondition)
 	for _, node := range s.MergeWhenClauses {
 		when := node.GetMergeWhenClause()
-		r.other(q, when.Condition)
+		before := len(q.Actions)
 		switch when.CommandType {
 		case pg.CmdType_CMD_UPDATE:
 			q.Actions = append(q.Actions, &Query{Verb: Update, Set: r.assignments(when.TargetList, use)})
@@ -137,6 +137,9 @@ func (r *reader) merge(q *Query, s *pg.MergeStmt) {
 		case pg.CmdType_CMD_INSERT:
 			r.Tables[use].Access |= Inserts
 			q.Actions = append(q.Actions, &Query{Verb: Insert, Columns: targetNames(when.TargetList), Rows: [][]*Expr{r.exprs(when.Values)}})
+		}
+		if len(q.Actions) > before {
+			r.where(q.Actions[before], when.Condition)
 		}
 	}
 	q.Outputs = r.outputs(s.ReturningClause.GetExprs())

@@ -150,6 +150,6 @@ func (w *watcher) Hidden(c tracer.Call) {
 func (w *watcher) Failed(err error, c tracer.Call) {
 	w.recorder.ledger.Note(locks.Note{
 		Kind: locks.Untraced, Site: callerOf(c).Site,
-		Message: fmt.Sprintf("lockdep stopped watching a connection: %v", err), Remedy: "Please report it.",
+		Message: fmt.Sprintf("lockdep could not follow all that was sent on a connection: %v", err),
 	})
 }
