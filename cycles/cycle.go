@@ -73,7 +73,8 @@ type Cycle struct {
 // A Step is one path's part in a ring.
 type Step struct {
 	// Function is the full name of the function that takes both locks: the
-	// innermost one on both stacks, without the suffix of a closure.
+	// innermost one on both stacks, without the suffix of a closure. For two locks
+	// from one stack it is the first caller past generated code and driver wrappers.
 	Function string `json:"function"`
 	// Held is the lock that another path waits for.
 	Held locks.Lock `json:"held"`

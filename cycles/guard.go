@@ -68,8 +68,8 @@ func (j judge) exclusion(a, b *step) (worst exclusion) {
 func partlyTaken(l *locks.Lock) bool { return l.NoGuard && l.Order.Direction == locks.Unordered }
 
 func refersToJoint(l *locks.Lock, s *step) bool {
-	return l != s.held && s.want.Class.Kind == locks.Rows && slices.Contains(l.Owners, s.want.Class.Name) &&
-		!(s.moves() && slices.Contains(s.want.Owners, l.Class.Name)) // unless they refer to each other
+	eachOthers := s.moves() && slices.Contains(s.want.Owners, l.Class.Name)
+	return l != s.held && s.want.Class.Kind == locks.Rows && slices.Contains(l.Owners, s.want.Class.Name) && !eachOthers
 }
 
 // takesSeveral reports whether the steps name more than one instance of a lock's class.
@@ -100,6 +100,9 @@ func meets(a, b *step) bool {
 	if want.Class != held.Class || !waitsFor(want.Mode, held.Mode, held.Written) {
 		return false
 	}
+	if cascade := cascadeOf(want); cascade != "" && cascade == cascadeOf(held) {
+		return false // both would have to hold the row's one parent
+	}
 	isKey := want.Mode == locks.UniqueKey
 	if exact := want.Exact && held.Exact || isKey && (want.Exact || held.Exact); exact && (!shareInstance(want, held) || isKey && isCopy(a, b)) {
 		return false
@@ -124,6 +127,14 @@ func meets(a, b *step) bool {
 		return !blockedOn(nil)
 	}
 	return slices.ContainsFunc(held.Instances, func(i locks.Instance) bool { return !blockedOn(i) })
+}
+
+// cascadeOf returns the foreign key whose action takes a lock on rows, if one does.
+func cascadeOf(l *locks.Lock) string {
+	if n := len(l.Through); n > 0 && l.Through[n-1].Kind == locks.Cascade && l.Class.Kind == locks.Rows {
+		return l.Through[n-1].Name
+	}
+	return ""
 }
 
 // allGuarded reports whether one lock keeps all the steps apart, as when every
