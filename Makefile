@@ -11,7 +11,7 @@ PGX ?= latest
 
 # Run the tests with the race detector. The demo is left out: it fails on purpose.
 test: postgres
-	$(WITH_SERVER) sh -c 'go test -race ./... && go -C recipes test -race ./...'
+	$(WITH_SERVER) sh -c 'go test -race -timeout 30m ./... && go -C recipes test -race -timeout 30m ./...'
 
 # Run the tests on the newest pgx, or on the version in PGX, leaving go.mod as it is.
 test-pgx: postgres

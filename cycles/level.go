@@ -51,7 +51,7 @@ func (j judge) ring(ring []*step) verdict {
 		v.doubt = Loop
 	case ownerships > 0:
 		return verdict{Risk, v.kind, OwnerLockedFirst, v.guard}
-	case v.kind == Upgrade && v.guard != locks.Class{}, j.needsOtherRows(ring):
+	case v.kind == Upgrade && v.guard != locks.Class{}, len(ring) > 2 && sharesClass(ring), j.needsOtherRows(ring):
 		v.doubt = OtherRows
 	default:
 		return v
@@ -99,6 +99,23 @@ func (j judge) needsOtherRows(ring []*step) bool {
 	for i, s := range ring {
 		if slices.ContainsFunc(ring[:i], func(other *step) bool { return isCopy(other, s) && j.exclusion(other, s) == otherRowsOnly }) {
 			return true
+		}
+	}
+	return false
+}
+
+// sharesClass reports whether two steps hold one class in conflicting modes. On a
+// long ring the joints often make those the same instance, through keys that they
+// have in common, and it would then be a guard.
+func sharesClass(ring []*step) bool {
+	for i, s := range ring {
+		for _, other := range ring[:i] {
+			for k := range s.edge.Held {
+				x := &s.edge.Held[k]
+				if !x.Exact && slices.ContainsFunc(other.edge.Held, func(y locks.Lock) bool { return x.Mode.Conflicts(y.Mode) && x.Class == y.Class && !y.Exact }) {
+					return true
+				}
+			}
 		}
 	}
 	return false

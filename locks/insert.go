@@ -74,7 +74,7 @@ func (p *replayer) newRows(target *source, columns []string, input *relation) *r
 			columns = columns[:min(len(columns), len(input.columns))]
 		}
 	}
-	rs.bound = make([]binding, 0, len(columns))
+	rs.bound = make([]binding, 0, len(columns)+1) // and a key from the answer
 	for i, name := range columns {
 		column, _ := target.find(name)
 		rs.set(column, input.column(i))

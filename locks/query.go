@@ -68,7 +68,7 @@ func (p *replayer) runCTE(c *cte, a answer) *relation {
 }
 
 func (p *replayer) valuesList(rows [][]*parser.Expr, sc *scope) *relation {
-	result := &relation{}
+	result := &relation{columns: make([]vector, 0, len(rows[0]))}
 	if len(rows) > 1 {
 		result.dim = &dimension{size: len(rows), most: len(rows), sequence: byCaller}
 	}
@@ -197,6 +197,11 @@ func (p *replayer) lockSelected(q *parser.Query, sc *scope, a answer) {
 // outputs evaluates those of a query's outputs that pass the test, and leaves the others unknown.
 func (p *replayer) outputs(q *parser.Query, sc *scope, now func(*parser.Expr) bool) *relation {
 	result := &relation{}
+	// Nobody reads the columns of the user's own statement.
+	unread := sc.frame.execution != nil && q == sc.frame.execution.statement.Query && q.Order == nil
+	if unread && !slices.ContainsFunc(q.Outputs, func(out parser.Output) bool { return out.Expr.Active }) {
+		return result
+	}
 	for _, out := range q.Outputs {
 		if out.Expr.Kind != parser.Star {
 			var v vector
@@ -205,9 +210,6 @@ func (p *replayer) outputs(q *parser.Query, sc *scope, now func(*parser.Expr) bo
 			}
 			result.names, result.columns = append(result.names, out.Name), append(result.columns, v)
 			continue
-		}
-		if sc.outer.outer == nil && sc.frame.execution != nil && q.Order == nil {
-			continue // nobody reads the columns of the user's own statement
 		}
 		for _, s := range sc.sources {
 			if out.Expr.Qualifier != "" && out.Expr.Qualifier != s.alias {

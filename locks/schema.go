@@ -115,6 +115,7 @@ type table struct {
 	whole, rows class
 	keys        []key
 	owners      []string
+	origins     []origin // one for each column
 	// inKey marks the columns that a foreign key could refer to.
 	inKey []bool
 	// private is set when no other session can lock it, and unread when only its name is known.
@@ -162,6 +163,9 @@ func (s *schema) describe(t *fkeys.Table) *table {
 		Table: t, whole: classOf(Table, root.Name, shape), rows: classOf(Rows, root.Name, shape),
 		inKey: make([]bool, len(t.Columns)), owners: s.ownersOf(root, nil, 0),
 		private: t.Temporary || t.Kind == fkeys.Sequence,
+	}
+	for _, column := range t.Columns {
+		d.origins = append(d.origins, origin{root.Name, column.Name})
 	}
 	for i, k := range t.Keys {
 		described := key{Key: k, columns: d.indexes(k.Columns), label: strings.Join(k.Columns, ","), bit: 1 << min(i, 63)}

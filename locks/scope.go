@@ -155,8 +155,8 @@ func (rs *rowset) column(column int) vector {
 	if column < 0 {
 		return vector{dim: rs.dim}
 	}
-	v, definition := rs.value(column), rs.table.Columns[column]
-	v.origin = &origin{rs.table.rows.Name, definition.Name}
+	v := rs.value(column)
+	v.origin = &rs.table.origins[column]
 	return v
 }
 
@@ -225,9 +225,10 @@ func (rs *rowset) dimOfKey(k key) (dim *dimension, bound bool) {
 	return dim, true
 }
 
-func (rs *rowset) clone() *rowset {
+// clone leaves room for more bindings.
+func (rs *rowset) clone(room int) *rowset {
 	copied := *rs
-	copied.bound = slices.Clone(rs.bound)
+	copied.bound = append(make([]binding, 0, len(rs.bound)+room), rs.bound...)
 	return &copied
 }
 
@@ -236,7 +237,7 @@ func (rs *rowset) row(i int) *rowset {
 	if rs == nil || rs.dim == nil {
 		return rs
 	}
-	one := rs.clone()
+	one := rs.clone(0)
 	for j := range one.bound {
 		one.bound[j].vector = one.bound[j].row(rs.dim, i)
 	}

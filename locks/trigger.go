@@ -75,8 +75,17 @@ func eachTurn(dim *dimension, f func(i int)) {
 	f(-1)
 }
 
+// touchesNoKey spots the commonest write: an update to which only foreign keys
+// listen, and which gives them nothing to do.
+func (w *write) touchesNoKey() bool {
+	t := w.rows().table
+	return w.kind == fkeys.OnUpdate && !w.rewrites && !w.mayRewrite &&
+		!slices.ContainsFunc(t.Triggers, func(trigger *fkeys.Trigger) bool { return trigger.Function != 0 }) &&
+		!slices.ContainsFunc(w.changes, func(b binding) bool { return t.identifies(t.Columns[b.column].Number) })
+}
+
 func (p *replayer) queueAfterTriggers(w *write) {
-	if len(w.rows().table.Triggers) > 0 {
+	if len(w.rows().table.Triggers) > 0 && !w.touchesNoKey() {
 		p.after = append(p.after, p.event(func() {
 			p.fireRowTriggers(w, 0)
 			if !w.isArm {

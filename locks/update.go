@@ -156,7 +156,7 @@ func (p *replayer) perform(w *write) {
 	rs := w.before
 	t := rs.table
 	if w.kind == fkeys.OnUpdate {
-		w.after = rs.clone()
+		w.after = rs.clone(len(w.changes))
 		for _, change := range w.changes {
 			w.after.set(change.column, change.vector)
 		}
