@@ -53,14 +53,16 @@ func write(c cycles.Cycle, r ring, moves []move) string {
 
 // rows lists what the terminals lock and what they insert.
 func (r ring) rows() (present, absent []string) {
-	for _, t := range r {
+	for i, t := range r {
+		// A key whose holder is updating or deleting its row must be there to be held.
+		waitsForWriter := r[(i+1)%len(r)].step.Held.Mode != locks.UniqueKey
 		for _, l := range t.locks() {
 			for _, instance := range l.Instances {
 				if l.Class.Kind != locks.Rows {
 					continue
 				}
 				row := phrase.Class(l.Class) + " with " + phrase.Instance(t.renamed(l.Class, instance))
-				if l.Mode == locks.UniqueKey {
+				if want := t.step.Edge.Want; l.Mode == locks.UniqueKey && (!waitsForWriter || l.Class != want.Class || l.At != want.At) {
 					absent = append(absent, row)
 				} else {
 					present = append(present, row)
