@@ -27,8 +27,7 @@ const (
 	// maxBuffered bounds the statements kept for one transaction. Past it they
 	// are judged as they come.
 	maxBuffered = 10_000
-	// Ended transactions are replayed in runs of about this many bytes. One at a
-	// time, between waits for the server, would find the processor's caches cold.
+	// backlogBytes bounds the ended transactions that wait for CatchUp.
 	backlogBytes = 256 << 10
 	// maxBacklogBytes bounds the ended transactions that wait for a lookup.
 	maxBacklogBytes = 4 * backlogBytes
@@ -57,6 +56,14 @@ func (s *Session) Expect(plans []*Plan, caller *Caller, query fkeys.Query) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lookUp(plans, caller, query)
+}
+
+// CatchUp works out the locks of the transactions that have ended, unless they
+// wait for a lookup. It is best called while the server is busy.
+func (s *Session) CatchUp() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.replayFinished(len(s.pending) == 0)
 }
 
 // Record adds a command that has ended. The session keeps x.

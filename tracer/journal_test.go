@@ -26,6 +26,7 @@ type journal struct {
 	columns  []Column
 	faults   []error
 	onExpect func(requests []*Request, lookup Lookup)
+	onSent   func()
 }
 
 type stackCall []uintptr
@@ -53,6 +54,12 @@ func (j *journal) Called(_ context.Context, stack []uintptr) Call {
 func (j *journal) Expect(requests []*Request, lookup Lookup) {
 	if j.onExpect != nil {
 		j.onExpect(requests, lookup)
+	}
+}
+
+func (j *journal) Sent() {
+	if j.onSent != nil {
+		j.onSent()
 	}
 }
 

@@ -38,6 +38,9 @@ type Observer interface {
 	// during the call only. lookup is nil unless the connection is idle, its
 	// transaction is healthy, and a query now would disturb nothing in the protocol.
 	Expect(requests []*Request, lookup Lookup)
+	// Sent is called after each write. The client would now only wait for the
+	// server, so work that was put off costs least here.
+	Sent()
 	// Start says that the replies that follow belong to the request. Requests
 	// that the server skips after an error are never started.
 	Start(request *Request)

@@ -118,6 +118,7 @@ func (t *tap) Write(p []byte) (int, error) {
 	}
 	n, err := t.link.w.Write(p)
 	if err == nil {
+		t.watch(func() { t.observer.Sent() })
 		return n, nil
 	}
 	if afterLookup && n == 0 && isTimeout(err) {

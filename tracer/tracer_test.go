@@ -68,6 +68,21 @@ func TestSeveralCommandsInOneText(t *testing.T) {
 	j.want(t, "closed")
 }
 
+func TestSentComesWhileTheServerWorks(t *testing.T) {
+	config := testserver.Config(t)
+	conn, j := watched(t, config)
+	other := connect(t, config)
+	j.onSent = func() {
+		j.add("sent")
+		// The sequence appears only if the server has the statement already.
+		for exists := false; !exists; {
+			must(t, other.QueryRow(t.Context(), "SELECT to_regclass('s') IS NOT NULL").Scan(&exists))
+		}
+	}
+	run(t, conn, "CREATE SEQUENCE s")
+	j.want(t, "sent", "start CREATE SEQUENCE s", "complete CREATE SEQUENCE", "ready I")
+}
+
 func TestDeferredFailureFollowsSuccess(t *testing.T) {
 	conn, j := watched(t, testserver.Config(t))
 	run(t, conn, "CREATE TABLE t (id int UNIQUE INITIALLY DEFERRED)")

@@ -73,8 +73,8 @@ func discardingLog() pgx.QueryTracer {
 // compare does the work on an untraced connection, under lockdep and under
 // tracelog, in turns, so that a busy machine slows all three alike. It reports
 // the ratios of the median times.
-func compare(b *testing.B, turns int, work func(conn *pgx.Conn, turn int)) {
-	config, r := database(b), &recorder.Recorder{}
+func compare(b *testing.B, config *pgx.ConnConfig, turns int, work func(conn *pgx.Conn, turn int)) {
+	r := &recorder.Recorder{}
 	conns := []*pgx.Conn{connect(b, config, nil), connect(b, config, r.Tracer()), connect(b, config, discardingLog())}
 	times, allocated := make([][]time.Duration, len(conns)), make([]uint64, len(conns))
 	n := 0
@@ -131,19 +131,30 @@ func pay(b *testing.B, conn *pgx.Conn, id int) {
 	}
 }
 
-// batchSize makes a turn long enough to bear its share of garbage collection.
-const batchSize = 20
+// compareTransactions runs compare on transactions, each with a number of its own.
+// A commit that does not write its log makes the hardest case for a tracer.
+func compareTransactions(b *testing.B, transaction func(b *testing.B, conn *pgx.Conn, n int)) {
+	// Each turn must bear its share of garbage collection, or a median would miss it.
+	const turns, perTurn = 45, 500
+	for _, setting := range []string{"on", "off"} {
+		b.Run("synchronous_commit="+setting, func(b *testing.B) {
+			config := database(b)
+			config.RuntimeParams["synchronous_commit"] = setting
+			compare(b, config, turns, func(conn *pgx.Conn, turn int) {
+				for i := range perTurn {
+					transaction(b, conn, turn*perTurn+i)
+				}
+			})
+		})
+	}
+}
 
 func BenchmarkShortTransactions(b *testing.B) {
-	compare(b, 600, func(conn *pgx.Conn, turn int) {
-		for i := range batchSize {
-			pay(b, conn, 1+(turn*batchSize+i)%rows)
-		}
-	})
+	compareTransactions(b, func(b *testing.B, conn *pgx.Conn, n int) { pay(b, conn, 1+n%rows) })
 }
 
 func BenchmarkLargeSelect(b *testing.B) {
-	compare(b, 60, func(conn *pgx.Conn, _ int) {
+	compare(b, database(b), 60, func(conn *pgx.Conn, _ int) {
 		var id, balance int64
 		var email string
 		result, _ := conn.Query(ctx, "SELECT id, email, balance FROM account")
@@ -154,7 +165,7 @@ func BenchmarkLargeSelect(b *testing.B) {
 }
 
 func BenchmarkLargeCopy(b *testing.B) {
-	compare(b, 60, func(conn *pgx.Conn, _ int) {
+	compare(b, database(b), 60, func(conn *pgx.Conn, _ int) {
 		exec(b, conn, "BEGIN")
 		source := pgx.CopyFromSlice(rows, func(i int) ([]any, error) { return []any{i, "some text"}, nil })
 		check[int64](b)(conn.CopyFrom(ctx, pgx.Identifier{"reading"}, []string{"id", "text"}, source))
@@ -163,16 +174,13 @@ func BenchmarkLargeCopy(b *testing.B) {
 }
 
 func BenchmarkInlinedValues(b *testing.B) {
-	compare(b, 600, func(conn *pgx.Conn, turn int) {
-		for i := range batchSize {
-			n := turn*batchSize + i
-			id := 1 + n%rows
-			exec(b, conn, "BEGIN")
-			exec(b, conn, fmt.Sprintf("SELECT id, balance FROM account WHERE id = %d FOR UPDATE", id))
-			exec(b, conn, fmt.Sprintf("INSERT INTO payment (account_id, amount) VALUES (%d, %d) RETURNING id", id, n))
-			exec(b, conn, fmt.Sprintf("UPDATE account SET balance = %d WHERE id = %d", n, id))
-			exec(b, conn, fmt.Sprintf("UPDATE invoice SET paid = paid + %d WHERE id = %d", n, id))
-			exec(b, conn, "COMMIT")
-		}
+	compareTransactions(b, func(b *testing.B, conn *pgx.Conn, n int) {
+		id := 1 + n%rows
+		exec(b, conn, "BEGIN")
+		exec(b, conn, fmt.Sprintf("SELECT id, balance FROM account WHERE id = %d FOR UPDATE", id))
+		exec(b, conn, fmt.Sprintf("INSERT INTO payment (account_id, amount) VALUES (%d, %d) RETURNING id", id, n))
+		exec(b, conn, fmt.Sprintf("UPDATE account SET balance = %d WHERE id = %d", n, id))
+		exec(b, conn, fmt.Sprintf("UPDATE invoice SET paid = paid + %d WHERE id = %d", n, id))
+		exec(b, conn, "COMMIT")
 	})
 }

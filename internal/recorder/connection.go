@@ -39,6 +39,8 @@ func (c *connection) Expect(requests []*tracer.Request, lookup tracer.Lookup) {
 	c.session.Expect(c.plans, callerOf(requests[0].Call), fkeys.Query(lookup))
 }
 
+func (c *connection) Sent() { c.session.CatchUp() }
+
 func (c *connection) Start(request *tracer.Request) {
 	c.next = locks.Execution{Plan: c.ledger.Plan(request.SQL), Caller: callerOf(request.Call), Templates: request.Templates}
 	if len(request.Args) > 0 {
