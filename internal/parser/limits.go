@@ -12,6 +12,8 @@ const (
 	maxBytes  = 2 << 20
 	maxTokens = 500_000
 	maxDepth  = 200
+	// maxProceduralTokens is lower, as the PL/pgSQL grammar takes quadratic time to write its tree.
+	maxProceduralTokens = 30_000
 	// maxChain bounds the tokens between two commas, and so the depth of a tree of operators.
 	maxChain = 50_000
 	// maxRereads bounds the grammar's work: it reads what follows "((SELECT" twice,
@@ -52,6 +54,9 @@ func checkNesting(tokens []*pg.ScanToken) error {
 		rereads += times - 1
 		switch token.Token {
 		case pg.Token_ASCII_40, pg.Token_ASCII_91, pg.Token_CASE:
+			if token.Token == pg.Token_CASE && i > 0 && tokens[i-1].Token == pg.Token_END_P {
+				break // PL/pgSQL's END CASE
+			}
 			if opensNestedQuery(tokens[i:]) {
 				times *= 2
 			}
@@ -68,6 +73,24 @@ func checkNesting(tokens []*pg.ScanToken) error {
 			return pastLimit(maxChain, "tokens in one expression")
 		case rereads > maxRereads:
 			return pastLimit(maxRereads, "rereadings of nested subqueries")
+		}
+	}
+	return nil
+}
+
+func checkProceduralLimits(tokens []*pg.ScanToken) error {
+	if len(tokens) > maxProceduralTokens {
+		return pastLimit(maxProceduralTokens, "tokens of PL/pgSQL")
+	}
+	depth := 0
+	for _, token := range tokens {
+		switch token.Token {
+		case pg.Token_BEGIN_P:
+			if depth++; depth > maxDepth {
+				return pastLimit(maxDepth, "nested blocks")
+			}
+		case pg.Token_END_P:
+			depth = max(0, depth-1) // It may be an IF's or a loop's, which errs on the lenient side.
 		}
 	}
 	return nil

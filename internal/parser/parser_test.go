@@ -38,6 +38,24 @@ func TestLargeStatementsAreWithinTheLimits(t *testing.T) {
 	}
 }
 
+func TestLimitsOfProceduralBodies(t *testing.T) {
+	read := func(statements string) error {
+		return ParseBody(Routine{Language: "plpgsql", Returns: ReturnsVoid, Source: "BEGIN " + statements + " END"}).Err
+	}
+	for limit, statements := range map[string]string{
+		"tokens of PL/pgSQL": strings.Repeat("IF false THEN NULL; END IF;", 20_000),
+		"nested blocks":      nest("BEGIN EXCEPTION WHEN others THEN ", "NULL;", " END;", 4_000),
+	} {
+		var past *LimitError
+		if err := read(statements); !errors.As(err, &past) || !strings.Contains(err.Error(), limit) {
+			t.Errorf("%.40s: the error is %v", statements, err)
+		}
+	}
+	if err := read(strings.Repeat("CASE WHEN true THEN NULL; END CASE;", 2*maxDepth) + strings.Repeat("BEGIN NULL; END;", 2*maxDepth)); err != nil {
+		t.Errorf("statements in a row: %v", err)
+	}
+}
+
 func TestRedact(t *testing.T) {
 	for _, sql := range []string{
 		"ALTER ROLE app PASSWORD 'hunter2'",

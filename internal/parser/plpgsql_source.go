@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,7 +16,11 @@ func standIn(routine Routine) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := checkProceduralLimits(tokens); err != nil {
+		return "", err
+	}
 	s := source{text: routine.Source, tokens: tokens}
+	s.types = s.typesInUse()
 	var params []string
 	outs := 0
 	for _, p := range routine.Params {
@@ -48,6 +53,7 @@ func standIn(routine Routine) (string, error) {
 type source struct {
 	text   string
 	tokens []*pg.ScanToken
+	types  map[string]string // by variable, for those that cannot be text
 }
 
 // word returns a token as a name, or "" past the end.
@@ -62,17 +68,21 @@ func (s source) word(i int) string {
 	return strings.ToLower(text)
 }
 
-// typeOf picks a stand-in type from how the body uses a variable.
-func (s source) typeOf(variable string) string {
-	for i := range s.tokens {
-		if next := s.word(i + 1); next == "." && s.word(i) == variable {
-			return "record"
-		} else if next == "[" && s.word(i) == variable {
-			return "text[]"
+// typesInUse picks stand-in types from how the body first uses each variable.
+func (s source) typesInUse() map[string]string {
+	types := map[string]string{}
+	for i := range slices.Backward(s.tokens) {
+		switch s.word(i + 1) {
+		case ".":
+			types[s.word(i)] = "record"
+		case "[":
+			types[s.word(i)] = "text[]"
 		}
 	}
-	return "text"
+	return types
 }
+
+func (s source) typeOf(variable string) string { return cmp.Or(s.types[variable], "text") }
 
 var (
 	keptDeclarations = []string{"alias", "cursor", "no", "scroll", "refcursor"}
