@@ -1,7 +1,8 @@
 // Lockdep shows and judges the records that tests leave behind when their
 // TestMain calls lockdeptest.Verify. It needs no database.
 //
-//	go get -tool github.com/lockdep/lockdep/cmd/lockdep
+//	go mod edit -tool github.com/lockdep/lockdep/cmd/lockdep
+//	go mod tidy
 //	go test ./...
 //	go tool lockdep report
 //
