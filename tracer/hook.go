@@ -20,13 +20,12 @@ type hook struct {
 
 func (t *tap) open(ctx context.Context, conn *pgx.Conn, opened hook, stack []uintptr) {
 	t.closeHook()
-	// The copy keeps the caller's array off the heap.
-	t.lastCall = t.tracer.watcher.Called(ctx, t.stack[:copy(t.stack[:], stack)])
+	call := t.called(ctx, stack)
 	if opened.batch != nil && t.mode == pgx.QueryExecModeExec {
-		t.announceBatch(ctx, conn, opened.batch, t.lastCall)
+		t.announceBatch(ctx, conn, opened.batch, call)
 		return
 	}
-	opened.call, opened.failures = t.lastCall, t.failures
+	opened.call, opened.failures = call, t.failures
 	t.hook = opened
 }
 

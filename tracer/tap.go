@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockdep/lockdep/internal/callers"
 )
 
 var errUnseenRequest = errors.New("statements were sent past the tracer, as PgConn.ExecBatch sends them")
@@ -32,7 +33,7 @@ type tap struct {
 	mode     pgx.QueryExecMode
 	hook     hook
 	lastCall Call
-	stack    [maxStackDepth]uintptr
+	stack    []uintptr
 }
 
 func newTap(tracer *Tracer, r io.Reader, w io.Writer) *tap {
@@ -188,8 +189,13 @@ func (t *tap) lookUp(sql string) ([]byte, error) {
 
 // callHere names the caller of a request that passed no hook.
 func (t *tap) callHere() Call {
-	const ownFrames = 2
-	t.lastCall = t.tracer.watcher.Called(context.Background(), t.stack[:runtime.Callers(ownFrames, t.stack[:])])
+	return t.called(context.Background(), callers.Above(0))
+}
+
+// called gives the watcher a copy of the stack, which all connections share.
+func (t *tap) called(ctx context.Context, stack []uintptr) Call {
+	t.stack = append(t.stack[:0], stack...)
+	t.lastCall = t.tracer.watcher.Called(ctx, t.stack)
 	return t.lastCall
 }
 

@@ -3,14 +3,13 @@ package tracer
 import (
 	"context"
 	"fmt"
-	"runtime"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
-)
 
-// maxStackDepth is how many of a caller's frames are kept, from the innermost.
-const maxStackDepth = 128
+	"github.com/lockdep/lockdep/internal/callers"
+)
 
 // A Tracer is a pgx tracer that tells a [Watcher] what its connections do. It is
 // safe for concurrent use, and never panics. Where one connection has several,
@@ -87,11 +86,9 @@ func (t *Tracer) start(ctx context.Context, conn *pgx.Conn, opened hook) {
 	case tap.tracer != t, conn.PgConn().IsBusy(), conn.IsClosed():
 		// pgx refuses a busy or closed connection without writing to it.
 	default:
-		// The stack is taken here, as each frame that is walked costs time.
-		const ownFrames = 3
-		var stack [maxStackDepth]uintptr
-		depth := runtime.Callers(ownFrames, stack[:])
-		tap.watch(func() { tap.open(ctx, conn, opened, stack[:depth]) })
+		const ownFrames = 1
+		stack := callers.Above(ownFrames)
+		tap.watch(func() { tap.open(ctx, conn, opened, stack) })
 	}
 }
 
@@ -104,9 +101,8 @@ func (t *Tracer) end(conn *pgx.Conn) {
 
 func (t *Tracer) hidden(ctx context.Context) {
 	defer t.survive()
-	const ownFrames = 4
-	stack := make([]uintptr, maxStackDepth)
-	t.watcher.Hidden(t.watcher.Called(ctx, stack[:runtime.Callers(ownFrames, stack)]))
+	const ownFrames = 2
+	t.watcher.Hidden(t.watcher.Called(ctx, slices.Clone(callers.Above(ownFrames))))
 }
 
 // survive, when deferred, turns a panic into a report.
