@@ -88,7 +88,7 @@ func (a answer) apply(q *parser.Query, sc *scope, s *source, changed []binding) 
 	if a.count == 1 && !rs.keyed {
 		rs.settleOnPartialKey()
 	}
-	var shown []binding
+	shown := make([]binding, 0, 4) // which is usually enough, and stays off the heap
 	show := func(column int, name string) {
 		if column < 0 || slices.ContainsFunc(changed, func(b binding) bool { return b.column == column }) {
 			return

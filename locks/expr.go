@@ -9,9 +9,9 @@ import (
 )
 
 func (p *replayer) values(exprs []*parser.Expr, sc *scope) []vector {
-	vectors := make([]vector, len(exprs))
-	for i, e := range exprs {
-		vectors[i] = p.value(e, sc)
+	vectors := p.scratch.vectors.room(len(exprs))
+	for _, e := range exprs {
+		vectors = append(vectors, p.value(e, sc))
 	}
 	return vectors
 }

@@ -254,7 +254,8 @@ func (h *holdings) lockSession(req *request, r row, muted bool) {
 		h.session[i].stacked++
 		return
 	}
-	held := sessionLock{holding: holding{req, span{keys: r.keys}}, stacked: 1, muted: muted}
+	lasting := *req // the request's own memory goes to the next path
+	held := sessionLock{holding: holding{&lasting, span{keys: r.keys}}, stacked: 1, muted: muted}
 	held.add(r, 1, nil)
 	h.session = append(h.session, held)
 }

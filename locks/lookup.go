@@ -104,7 +104,10 @@ func (s *Session) askFor(plans []*Plan) bool {
 	for _, x := range s.pending {
 		s.schema.need(x.statement, nil)
 	}
-	for _, plan := range plans {
+	for i, plan := range plans {
+		if i > 0 && plan == plans[i-1] {
+			continue
+		}
 		for _, statement := range plan.statements {
 			s.schema.need(s.resolve(statement), nil)
 		}

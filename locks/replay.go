@@ -25,6 +25,9 @@ type replayer struct {
 	held   holdings
 	script
 	evaluation
+	scratch scratch
+	// requests last until the path ends.
+	requests slab[request]
 
 	inPath     bool
 	pathID     digest
@@ -134,6 +137,7 @@ func (p *replayer) endPath(committed bool) {
 	}
 	p.tallyClasses()
 	p.held.endTransaction()
+	p.requests.recycle()
 	p.inPath, p.overflowed, p.script, p.evaluation = false, false, script{}, evaluation{}
 	p.savepoints, p.deferred, p.deferrals, p.created = nil, nil, nil, nil
 }
@@ -160,6 +164,9 @@ func (p *replayer) runGuarded(x *Execution) {
 			p.note(Unreadable, fmt.Sprintf("lockdep failed on this statement: %v", fault), "Please report it.")
 		}
 	}()
+	if len(p.deferred) == 0 {
+		p.scratch.recycle()
+	}
 	p.evaluation = evaluation{x: x, callID: digestOf(x.Caller.Site), budget: maxSteps}
 	if p.isDDL { // all of a migration's statements come from one call site
 		p.callID = p.callID.mix(digestOf(x.sql()))

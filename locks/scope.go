@@ -225,19 +225,19 @@ func (rs *rowset) dimOfKey(k key) (dim *dimension, bound bool) {
 	return dim, true
 }
 
-// clone leaves room for more bindings.
-func (rs *rowset) clone(room int) *rowset {
-	copied := *rs
-	copied.bound = append(make([]binding, 0, len(rs.bound)+room), rs.bound...)
-	return &copied
+// clone copies a set, and leaves room for more bindings.
+func (s *scratch) clone(rs *rowset, room int) *rowset {
+	copied := s.rowsets.with(*rs)
+	copied.bound = append(s.bindings.room(len(rs.bound)+room), rs.bound...)
+	return copied
 }
 
-// row narrows the set to its ith row.
-func (rs *rowset) row(i int) *rowset {
+// row narrows a set to its ith row.
+func (s *scratch) row(rs *rowset, i int) *rowset {
 	if rs == nil || rs.dim == nil {
 		return rs
 	}
-	one := rs.clone(0)
+	one := s.clone(rs, 0)
 	for j := range one.bound {
 		one.bound[j].vector = one.bound[j].row(rs.dim, i)
 	}
@@ -247,7 +247,10 @@ func (rs *rowset) row(i int) *rowset {
 
 // scan returns all of a table's rows, for conditions to narrow.
 func (p *replayer) scan(t *table) *rowset {
-	rs := &rowset{table: t, dim: unlisted(byPlan), firstID: p.lastID + 1}
+	const usualBindings = 2
+	rs := p.scratch.rowsets.zero()
+	rs.table, rs.firstID = t, p.lastID+1
+	rs.dim, rs.bound = p.scratch.dimensions.with(*unlisted(byPlan)), p.scratch.bindings.room(usualBindings)
 	p.lastID += len(t.Columns)
 	return rs
 }

@@ -69,7 +69,7 @@ func (p *replayer) fire(e event) {
 // settled runs f, and then the events that it and they give rise to.
 func (p *replayer) settled(f func()) {
 	outer := p.after
-	p.after = nil
+	p.after = p.scratch.events.room(1)
 	f()
 	for i := 0; i < len(p.after); i++ {
 		p.fire(p.after[i])
@@ -114,7 +114,8 @@ func (p *replayer) alternatives(arms ...func()) {
 
 // execute works out the locks of one of the user's statements.
 func (p *replayer) execute(x *Execution) {
-	top := &frame{execution: x}
+	top := p.scratch.frames.zero()
+	top.execution = x
 	if args := x.statement.Args; args != nil {
 		top = &frame{execution: x, params: p.values(args, &scope{frame: top})}
 	}
@@ -151,7 +152,7 @@ func (p *replayer) needsNames() bool {
 
 // statement takes a statement's table locks, and then runs it.
 func (p *replayer) statement(s *parser.Statement, f *frame, a answer) (result *relation) {
-	result = &relation{}
+	result = p.scratch.relations.zero()
 	var lockTraits traits
 	if s.NoWait {
 		lockTraits = noWait
@@ -170,7 +171,9 @@ func (p *replayer) statement(s *parser.Statement, f *frame, a answer) (result *r
 	}
 	// What a read of the user's is worth is never needed; one in a function fills variables.
 	if s.Query != nil && s.Command != parser.Prepare && (s.Locks || f.execution == nil || p.readsView(s)) {
-		p.settled(func() { result = p.query(s.Query, &scope{frame: f}, a) })
+		outermost := p.scratch.scopes.zero()
+		outermost.frame = f
+		p.settled(func() { result = p.query(s.Query, outermost, a) })
 	}
 	if s.Query != nil && s.Query.Verb == parser.Select && f.execution != nil {
 		p.mayHaveLearnt(s)

@@ -132,7 +132,8 @@ func (p *replayer) readsView(s *parser.Statement) bool {
 
 // source evaluates an item of a FROM clause. access is set for a write's target.
 func (p *replayer) source(from *parser.Source, sc *scope, access parser.Access, a answer) *source {
-	s := &source{alias: from.Alias}
+	s := p.scratch.sources.zero()
+	s.alias = from.Alias
 	switch {
 	case from.IsCTE:
 		s.relation = p.readCTE(from.Table.Name, sc, a)

@@ -48,7 +48,7 @@ func (p *replayer) fireRowTriggers(w *write, timing fkeys.TriggerType) {
 			one := w
 			if i >= 0 {
 				narrowed := *w
-				narrowed.before, narrowed.after, one = w.before.row(i), w.after.row(i), &narrowed
+				narrowed.before, narrowed.after, one = p.scratch.row(w.before, i), p.scratch.row(w.after, i), &narrowed
 			}
 			for _, trigger := range rs.table.Triggers {
 				if fires(trigger) {
