@@ -14,6 +14,7 @@ type conversation struct {
 	fromClient, fromServer framer
 	write                  write
 	answer                 answer
+	memory                 requestMemory
 
 	// steps[next:] have been sent and not yet answered in full.
 	steps []step
