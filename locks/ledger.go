@@ -23,9 +23,10 @@ const (
 // follows the size of the code that runs, not the length of the run. The zero
 // Ledger is ready, and is safe for concurrent use.
 type Ledger struct {
-	plans  cache[*Plan]
-	bodies cache[*parser.Body]
-	ddl    atomic.Bool
+	plans    cache[string, Plan]
+	patterns cache[parser.Outline, parser.Pattern]
+	bodies   cache[string, parser.Body]
+	ddl      atomic.Bool
 
 	mu       sync.Mutex
 	sessions map[*Session]struct{}

@@ -1,10 +1,6 @@
 package locks
 
-import (
-	"sync"
-
-	"github.com/lockdep/lockdep/internal/parser"
-)
+import "github.com/lockdep/lockdep/internal/parser"
 
 // A Plan is a parsed SQL text: what it needs from the catalog, and how its locks
 // follow from its arguments. It is safe for concurrent use.
@@ -27,41 +23,21 @@ func (p *Plan) statement(n int) *parser.Statement {
 // Plan parses a text, or finds it already parsed. A text that cannot be read
 // gives a plan whose executions become notes.
 func (l *Ledger) Plan(sql string) *Plan {
-	return l.plans.get(sql, len(sql), func() *Plan {
-		statements, err := parser.Parse(sql)
-		return &Plan{sql: sql, statements: statements, err: err}
-	})
-}
-
-// generationBytes bounds the text behind a cache, since some ORMs never send
-// the same text twice. A parsed statement is some thirty times its text.
-const generationBytes = 128 << 10
-
-// A cache keeps what was used in this generation or the one before.
-type cache[Value any] struct {
-	mu            sync.Mutex
-	recent, older map[string]Value
-	bytes         int
-}
-
-func (c *cache[Value]) get(key string, size int, build func() Value) Value {
-	c.mu.Lock()
-	v, isRecent := c.recent[key]
-	if isRecent {
-		c.mu.Unlock()
-		return v
+	if plan := l.plans.get(sql); plan != nil {
+		return plan
 	}
-	v, isOlder := c.older[key]
-	c.mu.Unlock()
-	if !isOlder {
-		v = build()
+	outline := parser.OutlineOf(sql)
+	if pattern := l.patterns.get(outline); pattern != nil {
+		// Its values are unlikely to come again, so this plan is not kept.
+		if filled := pattern.Fill(sql); filled != nil {
+			return &Plan{sql: sql, statements: []*parser.Statement{filled}}
+		}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.recent == nil || c.bytes > generationBytes {
-		c.recent, c.older, c.bytes = map[string]Value{}, c.recent, 0
+	plan := &Plan{sql: sql}
+	plan.statements, plan.err = parser.Parse(sql)
+	l.plans.put(sql, plan, len(sql))
+	if pattern := parser.PatternOf(sql, plan.statements); pattern != nil {
+		l.patterns.put(outline, pattern, len(sql))
 	}
-	c.recent[key] = v
-	c.bytes += size
-	return v
+	return plan
 }

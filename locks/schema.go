@@ -86,7 +86,11 @@ func (s *schema) body(function *fkeys.Function) *parser.Body {
 	}
 	body := &parser.Body{Err: errLocked}
 	if !function.Standard || function.Source != "" {
-		body = s.session.ledger.bodies.get(fmt.Sprint(routine), len(routine.Source)/8, func() *parser.Body { return parser.ParseBody(routine) })
+		bodies, key := &s.session.ledger.bodies, fmt.Sprint(routine)
+		if body = bodies.get(key); body == nil {
+			body = parser.ParseBody(routine)
+			bodies.put(key, body, len(routine.Source)/8)
+		}
 	}
 	put(&s.bodies, function, body)
 	return body

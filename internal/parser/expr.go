@@ -26,6 +26,7 @@ func (r *reader) exprs(nodes []*pg.Node) []*Expr {
 var absent = &Expr{Kind: Null}
 
 func (r *reader) expr(node *pg.Node) *Expr {
+	r.size++
 	switch n := node.GetNode().(type) {
 	case nil:
 		return absent
@@ -115,17 +116,17 @@ func negatedIf(negate bool, e *Expr) *Expr {
 }
 
 func constant(n *pg.A_Const) *Expr {
-	switch {
+	switch place := int(n.Location) + 1; {
 	case n.Isnull:
 		return &Expr{Kind: Null}
 	case n.GetIval() != nil:
-		return &Expr{Kind: Number, Text: strconv.Itoa(int(n.GetIval().Ival))}
+		return &Expr{Kind: Number, Index: place, Text: strconv.Itoa(int(n.GetIval().Ival))}
 	case n.GetFval() != nil:
-		return &Expr{Kind: Number, Text: n.GetFval().Fval}
+		return &Expr{Kind: Number, Index: place, Text: n.GetFval().Fval}
 	case n.GetBoolval() != nil:
 		return &Expr{Kind: String, Text: strconv.FormatBool(n.GetBoolval().Boolval)[:1]}
 	case n.GetSval() != nil:
-		return &Expr{Kind: String, Text: n.GetSval().Sval}
+		return &Expr{Kind: String, Index: place, Text: n.GetSval().Sval}
 	}
 	return &Expr{}
 }
@@ -155,8 +156,12 @@ func (r *reader) operator(n *pg.A_Expr) *Expr {
 }
 
 func (r *reader) choice(n *pg.CaseExpr) *Expr {
+	// The subject stands in each condition, so nested ones would double the tree with each level.
+	const maxRepeatedSize = 64
 	var args []*Expr
+	before := r.size
 	subject := r.expr(n.Arg)
+	subjectSize := r.size - before
 	for _, node := range n.Args {
 		when := node.GetCaseWhen()
 		condition := r.expr(when.Expr)
@@ -164,6 +169,11 @@ func (r *reader) choice(n *pg.CaseExpr) *Expr {
 			condition = compound(Operator, "=", subject, condition)
 		}
 		args = append(args, condition, r.expr(when.Result))
+		if subjectSize > maxRepeatedSize {
+			subject = &Expr{}
+		} else {
+			r.size += subjectSize
+		}
 	}
 	return compound(Case, "", append(args, r.expr(n.Defresult))...)
 }
@@ -207,7 +217,7 @@ func (r *reader) call(n *pg.FuncCall) *Expr {
 	case strings.Contains(name.Name, "advisory"):
 		r.Locks = true
 	case name.Name == "set_config" && len(e.Args) > 0:
-		r.Repaths = r.Repaths || movesPath(e.Args[0].Text)
+		r.Configures, r.Repaths = true, r.Repaths || movesPath(e.Args[0].Text)
 	case aggregates[name.Name] && n.Over == nil:
 		r.sawAggregate = true
 	}

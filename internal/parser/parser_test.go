@@ -105,3 +105,16 @@ func TestBodyThatCannotBeRead(t *testing.T) {
 		}
 	}
 }
+
+func TestNestedCaseSubjectsDoNotMultiply(t *testing.T) {
+	const depth = 20
+	statements, err := Parse("SELECT " + nest("CASE ", "a", " WHEN 1 THEN 1 WHEN 2 THEN 2 END", depth))
+	if err != nil {
+		t.Fatal(err)
+	}
+	visits := 0
+	replaceConstants(statements[0].Query, func(e *Expr) *Expr { visits++; return e })
+	if written := 4 * depth; visits < written || visits > 3*written {
+		t.Errorf("%d constants were written, and the tree has %d", written, visits)
+	}
+}

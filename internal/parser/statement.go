@@ -41,6 +41,8 @@ type reader struct {
 	ctes []string // the CTE names in scope
 	// sawAggregate is set when an aggregate is read, for the enclosing select list.
 	sawAggregate bool
+	// size counts the expressions in the tree so far, and a shared one each time.
+	size int
 }
 
 func (r *reader) command(node *pg.Node) {

@@ -67,6 +67,8 @@ type Statement struct {
 	Locks bool
 	// Repaths is set when names may mean other tables afterwards.
 	Repaths bool
+	// Configures is set when it calls set_config, so that Repaths depends on its constants.
+	Configures bool
 	// Uncounted is set when the command tag and answer are not those of Query.
 	Uncounted bool
 }
@@ -204,8 +206,8 @@ type ExprKind uint8
 // The kinds of expression.
 const (
 	Opaque   ExprKind = iota // anything else; Args has its parts
-	Number                   // Text
-	String                   // Text
+	Number                   // Text; Index is where the grammar found it, from 1, or 0
+	String                   // likewise
 	Null                     //
 	Default                  //
 	Param                    // Index, from 1
