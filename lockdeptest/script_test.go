@@ -127,7 +127,7 @@ func sourceFiles(t *testing.T, root string) (files []txtar.File) {
 			return fs.SkipDir
 		case entry.IsDir() || strings.HasSuffix(path, "_test.go"):
 			return nil
-		case !slices.Contains([]string{".go", ".mod", ".sum", ".sql", ".txt"}, filepath.Ext(path)):
+		case !slices.Contains([]string{".go", ".s", ".mod", ".sum", ".sql", ".txt"}, filepath.Ext(path)):
 			return nil
 		}
 		data, err := fs.ReadFile(tree, path)

@@ -44,7 +44,7 @@ func (c *cause) chain() (causes []Cause) {
 
 // request makes a request of the running statement, in the present circumstances.
 func (p *replayer) request(c class, mode Mode, t traits) *request {
-	req := p.requests.zero()
+	req := p.requests.New()
 	req.class, req.mode, req.traits, req.origin, req.through = c, mode, t|p.traits, p.x, p.through
 	req.id = c.id.mix(digest(mode)<<16 | digest(req.traits)).mix(p.callID).mix(p.through.digest())
 	return req

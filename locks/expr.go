@@ -9,7 +9,7 @@ import (
 )
 
 func (p *replayer) values(exprs []*parser.Expr, sc *scope) []vector {
-	vectors := p.scratch.vectors.room(len(exprs))
+	vectors := p.scratch.vectors.Room(len(exprs))
 	for _, e := range exprs {
 		vectors = append(vectors, p.value(e, sc))
 	}

@@ -14,7 +14,7 @@ func (p *replayer) insertion(q *parser.Query, sc *scope, a answer) *relation {
 		access |= parser.Updates
 	}
 	target := p.target(q, sc, access)
-	input := p.scratch.relations.zero()
+	input := p.scratch.relations.New()
 	switch {
 	case q.Copied:
 		input = copiedRows(q, target)
@@ -30,7 +30,7 @@ func (p *replayer) insertion(q *parser.Query, sc *scope, a answer) *relation {
 	}
 	rs := p.newRows(target, q.Columns, input)
 	target.rows, sc.sources = rs, append(sc.sources, target)
-	w := p.scratch.writes.with(write{kind: fkeys.OnInsert, after: rs, depth: sc.frame.triggerDepth})
+	w := p.scratch.writes.Copy(write{kind: fkeys.OnInsert, after: rs, depth: sc.frame.triggerDepth})
 
 	switch arbiters := rs.arbiters(q.Conflict); {
 	case len(arbiters) == 0:
@@ -74,7 +74,7 @@ func (p *replayer) newRows(target *source, columns []string, input *relation) *r
 			columns = columns[:min(len(columns), len(input.columns))]
 		}
 	}
-	rs.bound = p.scratch.bindings.room(len(columns) + 1) // and a key from the answer
+	rs.bound = p.scratch.bindings.Room(len(columns) + 1) // and a key from the answer
 	for i, name := range columns {
 		column, _ := target.find(name)
 		rs.set(column, input.column(i))

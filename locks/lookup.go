@@ -16,6 +16,8 @@ type lookups struct {
 	expected *schema
 	complete bool
 	pending  []*Execution // recorded without all that they need
+	// stale is set when an answer has shown that a name has come to mean another table.
+	stale bool
 
 	epoch     *atomic.Uint64
 	seenEpoch uint64
@@ -32,16 +34,14 @@ type lookups struct {
 const maxRounds = 64
 
 func (s *Session) forgetSchema() {
-	s.schema, s.seenEpoch = &schema{session: s}, s.epoch.Load()
+	s.schema, s.seenEpoch, s.stale = &schema{session: s}, s.epoch.Load(), false
 }
 
 func (s *Session) lookUp(plans []*Plan, caller *Caller, query fkeys.Query) {
 	if len(plans) == 0 || !s.maySnapshot(plans[0].statement(0)) {
 		query = nil
 	}
-	// A test may have changed tables on a connection that nobody traces, so each
-	// test starts afresh.
-	if query != nil && (s.seenEpoch != s.epoch.Load() || !s.roots[caller.Root]) {
+	if query != nil && s.isOutdated(caller) {
 		put(&s.roots, caller.Root, true)
 		s.forgetSchema()
 	}
@@ -55,8 +55,11 @@ func (s *Session) lookUp(plans []*Plan, caller *Caller, query fkeys.Query) {
 		}
 		s.schema.Load(query)
 	}
-	if !s.complete {
+	if !s.complete || s.stale {
 		return
+	}
+	for _, plan := range plans {
+		s.schema.markRoutine(plan)
 	}
 	for _, x := range s.pending {
 		if s.schema.hasTables(x.statement) {
@@ -64,6 +67,12 @@ func (s *Session) lookUp(plans []*Plan, caller *Caller, query fkeys.Query) {
 		}
 	}
 	s.pending = nil
+}
+
+// isOutdated reports whether the schema must be read again. A test may have changed
+// tables on a connection that nobody traces, so each test starts afresh.
+func (s *Session) isOutdated(caller *Caller) bool {
+	return s.stale || s.seenEpoch != s.epoch.Load() || !s.roots[caller.Root]
 }
 
 // maySnapshot reports whether a query may run ahead of next. One that came
@@ -133,7 +142,7 @@ func (s *Session) Keeps(plan *Plan, command int, table uint32, number int, isBoo
 	}
 	t, read := s.schema.TableByOID(fkeys.OID(table))
 	if !read && s.complete && len(s.temporary) == 0 {
-		s.forgetSchema() // the name has come to mean another table
+		s.stale = true
 	}
 	return t == nil || s.schema.describe(t).identifies(number)
 }
@@ -144,7 +153,7 @@ func (s *Session) attachSchema(x *Execution) {
 	if x.schema = s.expected; x.schema == nil {
 		x.schema = s.schema
 	}
-	changedSince := s.schema != s.expected && statement.Command != parser.Define
+	changedSince := (s.stale || s.schema != s.expected) && statement.Command != parser.Define
 	if (!s.complete || changedSince) && len(statement.Tables)+len(statement.Functions)+len(statement.Changes) > 0 && len(s.pending) < maxBuffered {
 		s.pending = append(s.pending, x)
 	}

@@ -8,6 +8,8 @@ type Plan struct {
 	sql        string
 	statements []*parser.Statement
 	err        error
+	// filled is set when it was made from a pattern. Its values are unlikely to come again.
+	filled bool
 }
 
 var inert = &parser.Statement{}
@@ -28,9 +30,8 @@ func (l *Ledger) Plan(sql string) *Plan {
 	}
 	outline := parser.OutlineOf(sql)
 	if pattern := l.patterns.get(outline); pattern != nil {
-		// Its values are unlikely to come again, so this plan is not kept.
 		if filled := pattern.Fill(sql); filled != nil {
-			return &Plan{sql: sql, statements: []*parser.Statement{filled}}
+			return &Plan{sql: sql, statements: []*parser.Statement{filled}, filled: true}
 		}
 	}
 	plan := &Plan{sql: sql}

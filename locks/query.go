@@ -9,8 +9,8 @@ import (
 )
 
 func (p *replayer) query(q *parser.Query, outer *scope, a answer) (result *relation) {
-	sc := p.scratch.scopes.zero()
-	sc.outer, sc.frame, sc.sources = outer, outer.frame, p.scratch.fromLists.room(len(q.From)+1)
+	sc := p.scratch.scopes.New()
+	sc.outer, sc.frame, sc.sources = outer, outer.frame, p.scratch.fromLists.Room(len(q.From)+1)
 	for i := range q.With {
 		sc.ctes = append(sc.ctes, &cte{CTE: &q.With[i], home: sc})
 	}
@@ -29,7 +29,7 @@ func (p *replayer) query(q *parser.Query, outer *scope, a answer) (result *relat
 		result = p.merge(q, sc, a)
 	}
 	if q.Verb == parser.Values || q.Verb == parser.Combine {
-		sc.sources = append(sc.sources, p.scratch.sources.with(source{names: result.names, relation: result}))
+		sc.sources = append(sc.sources, p.scratch.sources.Copy(source{names: result.names, relation: result}))
 		p.arrange(q, sc, sc.claim(result.dim), result, unanswered)
 	}
 	// The server finishes the writes that nothing read, the last one first.
@@ -69,8 +69,8 @@ func (p *replayer) runCTE(c *cte, a answer) *relation {
 }
 
 func (p *replayer) valuesList(rows [][]*parser.Expr, sc *scope) *relation {
-	result := p.scratch.relations.zero()
-	result.names, result.columns = valuesNames(len(rows[0])), p.scratch.vectors.room(len(rows[0]))
+	result := p.scratch.relations.New()
+	result.names, result.columns = valuesNames(len(rows[0])), p.scratch.vectors.Room(len(rows[0]))
 	if len(rows) > 1 {
 		result.dim = &dimension{size: len(rows), most: len(rows), sequence: byCaller}
 	}
@@ -215,7 +215,7 @@ func (p *replayer) lockSelected(q *parser.Query, sc *scope, a answer) {
 
 // outputs evaluates those of a query's outputs that pass the test, and leaves the others unknown.
 func (p *replayer) outputs(q *parser.Query, sc *scope, now func(*parser.Expr) bool) *relation {
-	result := p.scratch.relations.zero()
+	result := p.scratch.relations.New()
 	// Nobody reads the columns of the user's own statement.
 	unread := sc.frame.execution != nil && q == sc.frame.execution.statement.Query && q.Order == nil
 	if unread && !slices.ContainsFunc(q.Outputs, func(out parser.Output) bool { return out.Expr.Active }) {

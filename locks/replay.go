@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lockdep/lockdep/internal/bulk"
 	"github.com/lockdep/lockdep/internal/parser"
 )
 
@@ -27,7 +28,7 @@ type replayer struct {
 	evaluation
 	scratch scratch
 	// requests last until the path ends.
-	requests slab[request]
+	requests bulk.Supply[request]
 
 	inPath     bool
 	pathID     digest
@@ -137,7 +138,7 @@ func (p *replayer) endPath(committed bool) {
 	}
 	p.tallyClasses()
 	p.held.endTransaction()
-	p.requests.recycle()
+	p.requests.Recycle()
 	p.inPath, p.overflowed, p.script, p.evaluation = false, false, script{}, evaluation{}
 	p.savepoints, p.deferred, p.deferrals, p.created = nil, nil, nil, nil
 }

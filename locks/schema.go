@@ -21,6 +21,7 @@ type schema struct {
 	followed  map[need]bool
 	following []need
 	sawAbsent bool
+	routine   map[string]bool // by SQL
 }
 
 // A searchPath is a function's own list of schemas. Without one the connection's applies.

@@ -227,8 +227,8 @@ func (rs *rowset) dimOfKey(k key) (dim *dimension, bound bool) {
 
 // clone copies a set, and leaves room for more bindings.
 func (s *scratch) clone(rs *rowset, room int) *rowset {
-	copied := s.rowsets.with(*rs)
-	copied.bound = append(s.bindings.room(len(rs.bound)+room), rs.bound...)
+	copied := s.rowsets.Copy(*rs)
+	copied.bound = append(s.bindings.Room(len(rs.bound)+room), rs.bound...)
 	return copied
 }
 
@@ -248,9 +248,9 @@ func (s *scratch) row(rs *rowset, i int) *rowset {
 // scan returns all of a table's rows, for conditions to narrow.
 func (p *replayer) scan(t *table) *rowset {
 	const usualBindings = 2
-	rs := p.scratch.rowsets.zero()
+	rs := p.scratch.rowsets.New()
 	rs.table, rs.firstID = t, p.lastID+1
-	rs.dim, rs.bound = p.scratch.dimensions.with(*unlisted(byPlan)), p.scratch.bindings.room(usualBindings)
+	rs.dim, rs.bound = p.scratch.dimensions.Copy(*unlisted(byPlan)), p.scratch.bindings.Room(usualBindings)
 	p.lastID += len(t.Columns)
 	return rs
 }

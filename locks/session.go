@@ -21,12 +21,16 @@ type Session struct {
 	backlog  int            // roughly the bytes that they and the open one hold
 	prepared map[string]*parser.Statement
 	replayer replayer
+	spare    spareExecutions
 }
 
 const (
 	// maxBuffered bounds the statements kept for one transaction. Past it they
 	// are judged as they come.
 	maxBuffered = 10_000
+	// lightRun is how many light transactions are replayed together. One at a time,
+	// each would find the processor's caches cold and take three times as long.
+	lightRun = 32
 	// backlogBytes bounds the ended transactions that wait for CatchUp.
 	backlogBytes = 256 << 10
 	// maxBacklogBytes bounds the ended transactions that wait for a lookup.
@@ -59,17 +63,18 @@ func (s *Session) Expect(plans []*Plan, caller *Caller, query fkeys.Query) {
 }
 
 // CatchUp works out the locks of the transactions that have ended, unless they
-// wait for a lookup. It is best called while the server is busy.
+// wait for a lookup or for more of their kind. It is best called while the server is busy.
 func (s *Session) CatchUp() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.replayFinished(len(s.pending) == 0)
+	s.replayFinished(len(s.pending) == 0 && (len(s.finished) >= lightRun || !s.schema.isLight()))
 }
 
-// Record adds a command that has ended. The session keeps x.
+// Record adds a command that has ended. The session keeps a shallow copy of x.
 func (s *Session) Record(x *Execution) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	x = s.spare.copyOf(x)
 	x.statement = s.resolve(x.Plan.statement(x.Command))
 	// DDL changes what names mean, so it neither overtakes nor waits in the backlog.
 	if s.backlog += x.size(); x.statement.Command == parser.Define {
@@ -90,8 +95,9 @@ func (s *Session) Record(x *Execution) {
 		body.Command = parser.Run
 		put(&s.prepared, x.statement.Name, &body)
 	case parser.Commit, parser.Rollback:
+		chains := x.statement.Chain // x may be replayed, and spare, once its transaction ends
 		s.end(x.Caller, x.statement.Command == parser.Rollback)
-		if x.statement.Chain {
+		if chains {
 			s.open = &transaction{explicit: true}
 		}
 	}
@@ -141,7 +147,11 @@ func (s *Session) replayFinished(now bool) {
 	finished := s.finished
 	s.finished, s.pending, s.backlog = s.finished[:0], nil, 0
 	for i, t := range finished {
+		statements := t.statements
 		s.replayer.replay(t)
+		if len(s.replayer.held.session) == 0 { // such a lock keeps the statement that took it
+			s.spare.takeBack(statements)
+		}
 		finished[i] = nil
 	}
 }

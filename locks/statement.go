@@ -69,7 +69,7 @@ func (p *replayer) fire(e event) {
 // settled runs f, and then the events that it and they give rise to.
 func (p *replayer) settled(f func()) {
 	outer := p.after
-	p.after = p.scratch.events.room(1)
+	p.after = p.scratch.events.Room(1)
 	f()
 	for i := 0; i < len(p.after); i++ {
 		p.fire(p.after[i])
@@ -114,7 +114,7 @@ func (p *replayer) alternatives(arms ...func()) {
 
 // execute works out the locks of one of the user's statements.
 func (p *replayer) execute(x *Execution) {
-	top := p.scratch.frames.zero()
+	top := p.scratch.frames.New()
 	top.execution = x
 	if args := x.statement.Args; args != nil {
 		top = &frame{execution: x, params: p.values(args, &scope{frame: top})}
@@ -152,7 +152,7 @@ func (p *replayer) needsNames() bool {
 
 // statement takes a statement's table locks, and then runs it.
 func (p *replayer) statement(s *parser.Statement, f *frame, a answer) (result *relation) {
-	result = p.scratch.relations.zero()
+	result = p.scratch.relations.New()
 	var lockTraits traits
 	if s.NoWait {
 		lockTraits = noWait
@@ -171,7 +171,7 @@ func (p *replayer) statement(s *parser.Statement, f *frame, a answer) (result *r
 	}
 	// What a read of the user's is worth is never needed; one in a function fills variables.
 	if s.Query != nil && s.Command != parser.Prepare && (s.Locks || f.execution == nil || p.readsView(s)) {
-		outermost := p.scratch.scopes.zero()
+		outermost := p.scratch.scopes.New()
 		outermost.frame = f
 		p.settled(func() { result = p.query(s.Query, outermost, a) })
 	}

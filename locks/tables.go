@@ -132,7 +132,7 @@ func (p *replayer) readsView(s *parser.Statement) bool {
 
 // source evaluates an item of a FROM clause. access is set for a write's target.
 func (p *replayer) source(from *parser.Source, sc *scope, access parser.Access, a answer) *source {
-	s := p.scratch.sources.zero()
+	s := p.scratch.sources.New()
 	s.alias = from.Alias
 	switch {
 	case from.IsCTE:

@@ -85,7 +85,7 @@ func (p *replayer) target(q *parser.Query, sc *scope, access parser.Access) *sou
 }
 
 func (p *replayer) planWrite(q *parser.Query, target *source, sc *scope) *write {
-	w := p.scratch.writes.with(write{kind: fkeys.OnDelete, before: target.rows, depth: sc.frame.triggerDepth})
+	w := p.scratch.writes.Copy(write{kind: fkeys.OnDelete, before: target.rows, depth: sc.frame.triggerDepth})
 	if q.Verb == parser.Update {
 		p.assign(w, q.Set, target, sc)
 	}
@@ -94,7 +94,7 @@ func (p *replayer) planWrite(q *parser.Query, target *source, sc *scope) *write 
 
 // assign works out what a SET clause changes.
 func (p *replayer) assign(w *write, set []parser.Assignment, target *source, sc *scope) {
-	w.kind, w.changes = fkeys.OnUpdate, p.scratch.bindings.room(len(set))
+	w.kind, w.changes = fkeys.OnUpdate, p.scratch.bindings.Room(len(set))
 	rs := w.before
 	given, conditional, restatesKey := 0, 0, false
 	for _, assignment := range set {
@@ -143,7 +143,7 @@ func (p *replayer) returning(q *parser.Query, sc *scope, target *source, w *writ
 		target.rows = w.after
 	}
 	if q.Outputs == nil {
-		return p.scratch.relations.zero()
+		return p.scratch.relations.New()
 	}
 	result := p.outputs(q, sc, func(*parser.Expr) bool { return true })
 	result.dim = target.rows.dim

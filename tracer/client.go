@@ -76,6 +76,13 @@ type requestMemory struct {
 	bytes   bulk.Supply[byte]
 }
 
+// recycle leaves the bytes of arguments, which the observer may have kept.
+func (m *requestMemory) recycle() {
+	m.queries.Recycle()
+	m.portals.Recycle()
+	m.args.Recycle()
+}
+
 func (c *conversation) memoryFor(size int) *requestMemory {
 	if size > bulk.Small {
 		return &requestMemory{}

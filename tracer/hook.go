@@ -16,11 +16,17 @@ type hook struct {
 	// failures is the conversation's count when the call began. An error since
 	// then came from preparing, and ended the call.
 	failures int
+	// routine is set while its write may be held back.
+	routine bool
 }
 
 func (t *tap) open(ctx context.Context, conn *pgx.Conn, opened hook, stack []uintptr) {
 	t.closeHook()
 	call := t.called(ctx, stack)
+	opened.routine = t.isRoutine(&opened, call)
+	if !opened.routine && !t.catchUp() {
+		return
+	}
 	if opened.batch != nil && t.mode == pgx.QueryExecModeExec {
 		t.announceBatch(ctx, conn, opened.batch, call)
 		return
@@ -29,9 +35,16 @@ func (t *tap) open(ctx context.Context, conn *pgx.Conn, opened hook, stack []uin
 	t.hook = opened
 }
 
+func (t *tap) isRoutine(opened *hook, call Call) bool {
+	if t.backlog.observer == nil || opened.query.SQL == "" {
+		return false
+	}
+	rewriter, _ := splitOptions(opened.query.Args)
+	return rewriter == nil && t.backlog.observer.Routine(opened.query.SQL, call)
+}
+
 func (t *tap) closeHook() {
-	t.hook = hook{}
-	t.bypassing = nil
+	t.hook, t.bypassing, t.backlog.answering = hook{}, nil, false
 }
 
 // attribute gives the requests of one write their caller.
@@ -79,16 +92,7 @@ func (h *hook) templates(sent string) []string {
 // arguments. It fails for any other rewriter, which may not bear a second call.
 func rewrite(query pgx.QueuedQuery) (rewritten pgx.QueuedQuery, ok bool) {
 	var rewriter pgx.QueryRewriter
-options:
-	for ; len(query.Arguments) > 0; query.Arguments = query.Arguments[1:] {
-		switch option := query.Arguments[0].(type) {
-		case pgx.QueryRewriter:
-			rewriter = option
-		case pgx.QueryExecMode, pgx.QueryResultFormats, pgx.QueryResultFormatsByOID:
-		default:
-			break options
-		}
-	}
+	rewriter, query.Arguments = splitOptions(query.Arguments)
 	switch rewriter.(type) {
 	case nil:
 		return query, true
@@ -99,4 +103,18 @@ options:
 		}
 	}
 	return query, false
+}
+
+// splitOptions drops the options that lead a query's arguments, and returns the rewriter among them.
+func splitOptions(args []any) (rewriter pgx.QueryRewriter, rest []any) {
+	for i, arg := range args {
+		switch option := arg.(type) {
+		case pgx.QueryRewriter:
+			rewriter = option
+		case pgx.QueryExecMode, pgx.QueryResultFormats, pgx.QueryResultFormatsByOID:
+		default:
+			return rewriter, args[i:]
+		}
+	}
+	return rewriter, nil
 }

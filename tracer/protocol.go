@@ -58,6 +58,17 @@ func bodySize(header []byte) (size int, ok bool) {
 	return int(length) - 4, length >= 4
 }
 
+// endsExecution reports whether a write ends in an Execute of the whole unnamed portal, and a Sync.
+func endsExecution(p []byte) bool {
+	const executeAndSync = "E\x00\x00\x00\x09\x00\x00\x00\x00\x00" + "S\x00\x00\x00\x04"
+	return bytes.HasSuffix(p, []byte(executeAndSync))
+}
+
+// isQuery reports whether a write is one Query message with this text.
+func isQuery(p []byte, sql string) bool {
+	return len(p) == headerSize+len(sql)+1 && p[0] == queryMessage && string(p[headerSize:len(p)-1]) == sql
+}
+
 // A receiver takes the messages of one direction.
 type receiver interface {
 	// wants is asked once for each message, in order.

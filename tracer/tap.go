@@ -1,15 +1,10 @@
 package tracer
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"io"
-	"sync"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/lockdep/lockdep/internal/callers"
 )
 
 var errUnseenRequest = errors.New("statements were sent past the tracer, as PgConn.ExecBatch sends them")
@@ -17,27 +12,18 @@ var errUnseenRequest = errors.New("statements were sent past the tracer, as PgCo
 // A tap is the reader and writer of one connection's frontend. It passes bytes
 // on unchanged, and shows them to a conversation.
 type tap struct {
-	tracer *Tracer
-
-	// pgx reads and writes from two goroutines at once during COPY. The mutex is
-	// not held while its own reads and writes block.
-	mu sync.Mutex
-	conversation
+	*follower
 	link link
 	// lookup is t.lookUp, made once because a method value is an allocation.
 	lookup         Lookup
 	lookupOffered  bool
 	reading        bool
 	lastReadFailed bool
-
-	mode     pgx.QueryExecMode
-	hook     hook
-	lastCall Call
-	stack    []uintptr
+	mode           pgx.QueryExecMode
 }
 
 func newTap(tracer *Tracer, r io.Reader, w io.Writer) *tap {
-	t := &tap{tracer: tracer, link: link{r: r, w: w}}
+	t := &tap{follower: &follower{tracer: tracer}, link: link{r: r, w: w}}
 	t.lookup = t.lookUp
 	return t
 }
@@ -47,28 +33,11 @@ func (t *tap) attach(observer Observer, status byte, mode pgx.QueryExecMode) {
 	defer t.mu.Unlock()
 	t.begin(observer, status)
 	t.mode = mode
-}
-
-// watch runs step under the mutex, unless the connection is not watched.
-func (t *tap) watch(step func()) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	defer t.survive()
-	if t.observer != nil {
-		step()
+	if lagger, ok := observer.(lagger); ok {
+		f := t.follower
+		f.backlog.observer, f.lends = lagger, true
+		lagger.Lags(func() { f.watch(func() { f.catchUp() }) })
 	}
-}
-
-// survive, when deferred, turns a panic into the end of the watching.
-func (t *tap) survive() {
-	if cause := recover(); cause != nil {
-		t.giveUp(fmt.Errorf("panic: %v", cause))
-	}
-}
-
-func (t *tap) giveUp(err error) {
-	t.end()
-	t.tracer.failed(err, t.lastCall)
 }
 
 func (t *tap) Read(p []byte) (int, error) {
@@ -92,6 +61,10 @@ func (t *tap) afterRead(data []byte, readErr error) {
 	defer t.mu.Unlock()
 	defer t.survive()
 	t.reading, t.lastReadFailed = false, readErr != nil
+	if readErr == nil && t.holdRead(data) {
+		return
+	}
+	t.catchUp()
 	if err := t.received(data); err != nil {
 		t.giveUp(err)
 	}
@@ -109,20 +82,22 @@ func (t *tap) afterRead(data []byte, readErr error) {
 }
 
 func (t *tap) Write(p []byte) (int, error) {
-	afterLookup, cut, err := t.beforeWrite(p)
+	outcome, err := t.beforeWrite(p)
 	switch {
 	case err != nil:
 		t.broke()
 		return 0, err
-	case cut:
+	case outcome.cut:
 		return len(p), nil
 	}
 	n, err := t.link.w.Write(p)
 	if err == nil {
-		t.watch(func() { t.observer.Sent() })
+		if !outcome.untold {
+			t.watch(t.sent)
+		}
 		return n, nil
 	}
-	if afterLookup && n == 0 && isTimeout(err) {
+	if outcome.afterLookup && n == 0 && isTimeout(err) {
 		// But for the lookup this write would have been in time, and a read would
 		// have timed out. pgx gives the context's error only for the latter.
 		t.mu.Lock()
@@ -134,18 +109,34 @@ func (t *tap) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// beforeWrite tells the observer of p. If a lookup then finds the connection
-// dead or out of time, p is cut: it is not sent, and pgx goes on to read what the
-// lookup met, just as if p had met it.
-func (t *tap) beforeWrite(p []byte) (afterLookup, cut bool, err error) {
+// An announcement is what came of telling the observer of a write.
+type announcement struct {
+	// untold is set when the write went into a backlog that has room for more.
+	untold      bool
+	afterLookup bool
+	// cut is set when a lookup found the connection dead or out of time. The write
+	// is then not sent, and pgx reads what the lookup met, just as if the write had.
+	cut bool
+}
+
+func (t *tap) beforeWrite(p []byte) (announcement, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.observer != nil && !t.link.broken() && t.holdWrite(p) {
+		return announcement{untold: !t.backlog.full()}, nil
+	}
 	lookups := t.link.queries
-	if t.observer != nil {
+	if t.hook.routine = false; t.catchUp() {
 		t.announce(p)
 	}
 	isTerminate := len(p) == headerSize && p[0] == terminateMessage
-	return t.link.queries != lookups, t.link.broken() && !isTerminate, t.link.writeErr
+	return announcement{afterLookup: t.link.queries != lookups, cut: t.link.broken() && !isTerminate}, t.link.writeErr
+}
+
+func (t *tap) sent() {
+	if t.catchUp() {
+		t.observer.Sent()
+	}
 }
 
 func (t *tap) announce(p []byte) {
@@ -187,18 +178,10 @@ func (t *tap) lookUp(sql string) ([]byte, error) {
 	return t.link.query(sql, t.status)
 }
 
-// callHere names the caller of a request that passed no hook.
-func (t *tap) callHere() Call {
-	return t.called(context.Background(), callers.Above(0))
-}
-
-// called gives the watcher a copy of the stack, which all connections share.
-func (t *tap) called(ctx context.Context, stack []uintptr) Call {
-	t.stack = append(t.stack[:0], stack...)
-	t.lastCall = t.tracer.watcher.Called(ctx, t.stack)
-	return t.lastCall
-}
-
 func (t *tap) broke() {
-	t.watch(func() { t.close(nil) })
+	t.watch(func() {
+		if t.catchUp() {
+			t.close(nil)
+		}
+	})
 }

@@ -74,7 +74,7 @@ func (t *Tracer) TraceCopyFromEnd(_ context.Context, conn *pgx.Conn, _ pgx.Trace
 // TraceRelease implements [pgxpool.ReleaseTracer].
 func (t *Tracer) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
 	if tap := tapOf(data.Conn); tap != nil && tap.tracer == t {
-		tap.watch(func() { tap.observer.Released() })
+		tap.watch(tap.release)
 	}
 }
 

@@ -75,9 +75,13 @@ func TestSentComesWhileTheServerWorks(t *testing.T) {
 	j.onSent = func() {
 		j.add("sent")
 		// The sequence appears only if the server has the statement already.
-		for exists := false; !exists; {
-			must(t, other.QueryRow(t.Context(), "SELECT to_regclass('s') IS NOT NULL").Scan(&exists))
+		for range 50_000 {
+			var exists bool
+			if must(t, other.QueryRow(t.Context(), "SELECT to_regclass('s') IS NOT NULL").Scan(&exists)); exists {
+				return
+			}
 		}
+		t.Error("the server never got the statement")
 	}
 	run(t, conn, "CREATE SEQUENCE s")
 	j.want(t, "sent", "start CREATE SEQUENCE s", "complete CREATE SEQUENCE", "ready I")

@@ -27,6 +27,7 @@ func (s *side) sendBatch(amounts ...int) {
 }
 
 // inEachWay runs a case once for each way of sending that has its own path to the server.
+// A statement that is new to its connection brings a lookup, and one that is not is read late.
 func (s *side) inEachWay(do func(send func())) {
 	for _, send := range []func(){
 		func() { s.query(deposit, 1, 1) },
@@ -34,6 +35,9 @@ func (s *side) inEachWay(do func(send func())) {
 		func() { s.sendBatch(1, 2) },
 	} {
 		s.reconnect()
+		do(send)
+		s.reconnect()
+		send()
 		do(send)
 	}
 }

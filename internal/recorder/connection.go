@@ -17,28 +17,28 @@ const datumBytes = 32
 
 // executionMemory supplies the parts of executions.
 type executionMemory struct {
-	executions bulk.Supply[locks.Execution]
-	columns    bulk.Supply[locks.AnswerColumn]
-	data       bulk.Supply[locks.Datum]
-	bytes      bulk.Supply[byte]
+	columns bulk.Supply[locks.AnswerColumn]
+	data    bulk.Supply[locks.Datum]
+	bytes   bulk.Supply[byte]
 }
 
 // A connection turns the tracer's events into a session's executions.
 type connection struct {
 	ledger   *locks.Ledger
+	lagging  *lagging
 	session  *locks.Session
 	expected expected
 	// ended is set when a transaction may have ended since the last write.
 	ended bool
 
 	// running is the command that the server is working on, if any.
-	running *locks.Execution
-	next    locks.Execution
-	started bool
-	size    int // roughly the bytes of the request and its answers
-	kept    []locks.AnswerColumn
-	formats []locks.Datum // the type and format of each kept column
-	memory  executionMemory
+	running       *locks.Execution
+	command, next locks.Execution
+	started       bool
+	size          int // roughly the bytes of the request and its answers
+	kept          []locks.AnswerColumn
+	formats       []locks.Datum // the type and format of each kept column
+	memory        executionMemory
 }
 
 // expected has the requests of the last write, so that each is planned once.
@@ -74,6 +74,12 @@ func (c *connection) planOf(request *tracer.Request) *locks.Plan {
 	return c.ledger.Plan(request.SQL)
 }
 
+func (c *connection) Routine(sql string, call tracer.Call) bool {
+	return c.session.Routine(sql, callerOf(call))
+}
+
+func (c *connection) Lags(catchUp func()) { c.lagging.add(c, catchUp) }
+
 func (c *connection) Sent() {
 	if c.ended {
 		c.ended = false
@@ -97,8 +103,7 @@ func (c *connection) Start(request *tracer.Request) {
 // execution returns the current command of the request.
 func (c *connection) execution() *locks.Execution {
 	if c.running == nil {
-		c.running = c.memory.executions.New()
-		*c.running = c.next
+		c.command, c.running = c.next, &c.command
 		c.next.Command++
 	}
 	return c.running
@@ -112,7 +117,7 @@ func (c *connection) Columns(columns []tracer.Column) bool {
 	c.kept, c.formats = c.kept[:0], c.formats[:0]
 	for i, column := range columns {
 		if c.session.Keeps(x.Plan, x.Command, column.Table, int(column.Number), column.Type == pgtype.BoolOID) {
-			firstRow := c.memory.data.Slice(1)[:0]
+			firstRow := c.memory.data.Room(1)
 			c.kept = append(c.kept, locks.AnswerColumn{Name: column.Name, Index: i, Table: column.Table, Values: firstRow})
 			c.formats = append(c.formats, locks.Datum{Type: column.Type, Binary: column.Binary})
 		}
@@ -157,6 +162,7 @@ func (c *connection) Fail(sqlState string) {
 
 func (c *connection) record(x *locks.Execution) {
 	c.session.Record(x)
+	*x = locks.Execution{}
 	if c.size > bulk.Small {
 		c.memory = executionMemory{} // which would keep x alive
 	}
@@ -177,4 +183,5 @@ func (c *connection) Closed(closer tracer.Call) {
 		c.Fail(queryCanceled) // it was sent, so it asked for its locks
 	}
 	c.session.Close(callerOf(closer))
+	c.lagging.remove(c)
 }

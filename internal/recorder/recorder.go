@@ -17,8 +17,9 @@ import (
 
 // A Recorder gathers the edges and notes of any number of tracers.
 type Recorder struct {
-	ledger locks.Ledger
-	stacks stacks
+	ledger  locks.Ledger
+	stacks  stacks
+	lagging lagging
 
 	mu    sync.Mutex
 	taken Taken // drained from the ledger, but not yet handed out
@@ -65,6 +66,7 @@ func (r *Recorder) Take() (all Taken) {
 func (r *Recorder) Drain(take func(*Taken)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.lagging.catchUp()
 	edges, notes, watched := r.ledger.Take()
 	t := &r.taken
 	t.Edges, t.Notes = append(t.Edges, edges...), append(t.Notes, notes...)
@@ -112,7 +114,7 @@ type watcher struct {
 }
 
 func (w *watcher) Connected(database string) tracer.Observer {
-	return &connection{ledger: &w.recorder.ledger, session: w.recorder.ledger.Session(database)}
+	return &connection{ledger: &w.recorder.ledger, lagging: &w.recorder.lagging, session: w.recorder.ledger.Session(database)}
 }
 
 func (w *watcher) Called(ctx context.Context, stack []uintptr) tracer.Call {
