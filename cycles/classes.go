@@ -1,6 +1,7 @@
 package cycles
 
 import (
+	"hash/maphash"
 	"slices"
 
 	"github.com/lockdep/lockdep/locks"
@@ -48,6 +49,16 @@ func (t classTable) classes(ids []classID) []locks.Class {
 func sortedSet(ids []classID) []classID {
 	slices.Sort(ids)
 	return slices.Compact(ids)
+}
+
+// A classFilter has a bit for each of some classes. Two that share no bit share no class.
+type classFilter uint64
+
+func filterOf(held []locks.Lock) (filter classFilter) {
+	for i := range held {
+		filter |= 1 << (maphash.String(digestSeed, held[i].Class.Name) % 64)
+	}
+	return filter
 }
 
 // synonyms maps a class to another that is the same table.

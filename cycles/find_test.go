@@ -207,8 +207,8 @@ func summary(found []cycles.Cycle) (lines []string) {
 
 // randomEdges makes distinct edges between tables, of which one in backwards goes
 // against the tables' order.
-func randomEdges(tables, count, backwards int) (edges []locks.Edge) {
-	random := rand.New(rand.NewPCG(1, 2))
+func randomEdges(seed uint64, tables, count, backwards int) (edges []locks.Edge) {
+	random := rand.New(rand.NewPCG(seed, 2))
 	for i := range count {
 		from, to := random.IntN(tables), random.IntN(tables-1)
 		if to >= from {
@@ -223,32 +223,11 @@ func randomEdges(tables, count, backwards int) (edges []locks.Edge) {
 }
 
 func TestLargeResultsIgnoreTheOrderOfEdges(t *testing.T) {
-	edges := randomEdges(40, 600, 50)
+	edges := randomEdges(1, 40, 600, 50)
 	found, _ := cycles.Find(edges)
 	rand.New(rand.NewPCG(3, 4)).Shuffle(len(edges), func(i, j int) { edges[i], edges[j] = edges[j], edges[i] })
 	again, _ := cycles.Find(edges)
 	if diff := cmp.Diff(summary(found), summary(again)); diff != "" || len(found) == 0 {
 		t.Errorf("of %d findings, these differ:\n%s", len(found), diff)
-	}
-}
-
-func BenchmarkFind(b *testing.B) {
-	for _, size := range []struct {
-		name                     string
-		tables, edges, backwards int
-	}{
-		{"100 tables, nearly ordered", 100, 5_000, 1000},
-		{"1000 tables, nearly ordered", 1000, 50_000, 1000},
-		{"100 tables, tangled", 100, 5_000, 2},
-		{"1000 tables, tangled", 1000, 50_000, 2},
-		{"60 tables, tangled", 60, 10_000, 2},
-	} {
-		b.Run(size.name, func(b *testing.B) {
-			edges := randomEdges(size.tables, size.edges, size.backwards)
-			for b.Loop() {
-				found, _ := cycles.Find(edges)
-				b.ReportMetric(float64(len(found)), "findings")
-			}
-		})
 	}
 }

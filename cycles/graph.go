@@ -38,13 +38,7 @@ type tangle struct {
 	graph *graph
 	nodes []*node
 	steps []*step
-
-	// These go by the nodes' indexes. The search reads them once for each goal and
-	// arc, which is too often to follow pointers.
-	sources    [][]int32
-	distances  []int32
-	reached    []int32
-	measuredTo *node
+	ruler ruler
 }
 
 func nodeFor[ID comparable](g *graph, nodes map[ID]*node, id ID) (n *node, isNew bool) {
@@ -172,38 +166,4 @@ func (t *tangle) prune() (hasRing bool) {
 		}
 	}
 	return len(t.steps) > 0
-}
-
-// indexArcs readies a tangle for measuring, once its nodes and arcs are in order.
-func (t *tangle) indexArcs() {
-	t.sources, t.distances = make([][]int32, len(t.nodes)), make([]int32, len(t.nodes))
-	for _, n := range t.nodes {
-		n.targets = make([]int32, len(n.out))
-		for i, a := range n.out {
-			n.targets[i] = int32(a.to.index)
-			t.sources[a.to.index] = append(t.sources[a.to.index], int32(n.index))
-		}
-	}
-}
-
-// measureTo finds the distance from each node of the tangle to the goal.
-func (t *tangle) measureTo(goal *node) {
-	if t.measuredTo == goal {
-		return
-	}
-	const unknown = -1
-	distances, reached := t.distances, t.reached[:0]
-	for i := range distances {
-		distances[i] = unknown
-	}
-	distances[goal.index], reached = 0, append(reached, int32(goal.index))
-	for i := 0; i < len(reached) && len(reached) < len(distances); i++ {
-		further := distances[reached[i]] + 1
-		for _, from := range t.sources[reached[i]] {
-			if distances[from] == unknown {
-				distances[from], reached = further, append(reached, from)
-			}
-		}
-	}
-	t.reached, t.measuredTo = reached, goal
 }

@@ -39,6 +39,9 @@ func (j judge) fits(ring []*step, s *step) bool {
 }
 
 func (j judge) exclusion(a, b *step) (worst exclusion) {
+	if a.holds&b.holds == 0 {
+		return 0
+	}
 	for i := range a.edge.Held {
 		x := &a.edge.Held[i]
 		for k := range b.edge.Held {
@@ -97,7 +100,7 @@ func takesSeveral(l *locks.Lock, steps ...*step) bool {
 // meets reports whether what a wants can be what b holds.
 func meets(a, b *step) bool {
 	want, held := a.want, b.held
-	if want.Class != held.Class || !waitsFor(want.Mode, held.Mode, held.Written) {
+	if a.wantClass != b.heldClass || !waitsFor(want.Mode, held.Mode, held.Written) {
 		return false
 	}
 	if cascade := cascadeOf(want); cascade != "" && cascade == cascadeOf(held) {
@@ -159,6 +162,9 @@ func (j judge) allGuarded(steps []*step) bool {
 // conflict, and which would be a guard if the instances were the same. It prefers
 // one that owns the ring's tables, and gives the most ways in which it owns any.
 func firstLocked(ring []*step) (guard locks.Class, ownerships int) {
+	if slices.ContainsFunc(ring, func(s *step) bool { return s.holds&ring[0].holds == 0 }) {
+		return guard, 0
+	}
 	for i := range ring[0].edge.Held {
 		l := &ring[0].edge.Held[i]
 		lacks := func(s *step) bool {

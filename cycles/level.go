@@ -47,7 +47,7 @@ func (j judge) ring(ring []*step) verdict {
 		return v
 	case v.kind == RowOrder:
 		v.doubt = OtherRows
-	case slices.ContainsFunc(ring, loops):
+	case slices.ContainsFunc(ring, func(s *step) bool { return s.loops }):
 		v.doubt = Loop
 	case ownerships > 0:
 		return verdict{Risk, v.kind, OwnerLockedFirst, v.guard}
@@ -97,7 +97,7 @@ func (j judge) closedByTests(ring []*step) bool {
 
 func (j judge) needsOtherRows(ring []*step) bool {
 	for i, s := range ring {
-		if slices.ContainsFunc(ring[:i], func(other *step) bool { return isCopy(other, s) && j.exclusion(other, s) == otherRowsOnly }) {
+		if slices.ContainsFunc(ring[:i], func(other *step) bool { return j.exclusion(other, s) == otherRowsOnly }) {
 			return true
 		}
 	}
@@ -110,6 +110,9 @@ func (j judge) needsOtherRows(ring []*step) bool {
 func sharesClass(ring []*step) bool {
 	for i, s := range ring {
 		for _, other := range ring[:i] {
+			if s.holds&other.holds == 0 {
+				continue
+			}
 			for k := range s.edge.Held {
 				x := &s.edge.Held[k]
 				if !x.Exact && slices.ContainsFunc(other.edge.Held, func(y locks.Lock) bool { return x.Mode.Conflicts(y.Mode) && x.Class == y.Class && !y.Exact }) {
@@ -142,9 +145,12 @@ func pinsDiffer(a, b *locks.Lock) bool {
 	})
 }
 
-// loops reports whether a step asks for an instance while holding another of its class.
-func loops(s *step) bool {
-	return slices.ContainsFunc(s.edge.Held, func(l locks.Lock) bool {
-		return l.Class == s.want.Class && l.Order != locks.Order{} && !l.Exact && !s.want.Exact
-	})
+// loops reports whether an edge asks for an instance while holding another of its class.
+func loops(e *locks.Edge) bool {
+	for i := range e.Held {
+		if l := &e.Held[i]; l.Order != (locks.Order{}) && l.Class == e.Want.Class && !l.Exact && !e.Want.Exact {
+			return true
+		}
+	}
+	return false
 }

@@ -27,6 +27,8 @@ type finder struct {
 
 	ring []*step
 	goal *node
+	// distances has each node's from the goal, by index.
+	distances []int32
 	// cutShort is set when a longer ring might have closed.
 	cutShort bool
 }
@@ -35,7 +37,7 @@ type finder struct {
 // then longer ones for the parties that are not yet in a deadlock.
 func (f *finder) search(t *tangle) {
 	t.order()
-	t.indexArcs()
+	t.ruler = newRuler(t.nodes)
 	for _, s := range t.steps {
 		s.party.spent = 0
 	}
@@ -84,9 +86,8 @@ func (f *finder) deepen(t *tangle, first *arc, s *step) {
 	if len(t.nodes) == 1 || first.from == first.to && !s.upgrades() || s.party.verdict.level == Deadlock {
 		return
 	}
-	t.measureTo(f.goal)
-	f.cutShort = true
-	for length := max(3, int(t.distances[first.to.index])+1); f.cutShort && f.mayProbe(); length++ {
+	f.distances, f.cutShort = t.ruler.to(f.goal), true
+	for length := max(3, int(f.distances[first.to.index])+1); f.cutShort && f.mayProbe(); length++ {
 		f.cutShort, first.to.stacked = false, true
 		f.extend(first.to, length-1, first.from == first.to)
 		first.to.stacked = false
@@ -96,7 +97,7 @@ func (f *finder) deepen(t *tangle, first *arc, s *step) {
 // extend adds the steps that lead from n back to the goal. A path may stay at a
 // node for one upgrade, and stayed says that it just has.
 func (f *finder) extend(n *node, steps int, stayed bool) {
-	distances := n.tangle.distances
+	distances := f.distances
 	for i, to := range n.targets {
 		if int(distances[to]) > steps-1 {
 			f.cutShort = f.cutShort || !n.out[i].to.stacked
@@ -193,6 +194,10 @@ func (t *tangle) order() {
 	}
 	for _, n := range t.nodes {
 		slices.SortFunc(n.out, func(a, b *arc) int { return cmp.Or(a.rank-b.rank, a.to.index-b.to.index) })
+		n.targets = make([]int32, len(n.out))
+		for i, a := range n.out {
+			n.targets[i] = int32(a.to.index)
+		}
 	}
 }
 

@@ -14,6 +14,9 @@ type step struct {
 	edge                 *locks.Edge
 	held, want           *locks.Lock
 	heldClass, wantClass classID
+	// holds and loops sum up the edge's locks, which on a large graph are slow to fetch for each ring.
+	holds classFilter
+	loops bool
 
 	// The rest is set only for steps that lie in a tangle.
 	function string
@@ -66,11 +69,12 @@ func stepsOf(edges []locks.Edge) (steps []*step) {
 		if keys.meetsNobody(&e.Want) {
 			continue
 		}
+		holds, loops := filterOf(e.Held), loops(e)
 		for j := range e.Held {
 			held := &e.Held[j]
 			contended := slices.ContainsFunc(wanted[held.Class], func(m locks.Mode) bool { return waitsFor(m, held.Mode, held.Written) })
 			if contended && !held.Ignored && !keys.meetsNobody(held) {
-				steps = append(steps, &step{edge: e, held: held, want: &e.Want})
+				steps = append(steps, &step{edge: e, held: held, want: &e.Want, holds: holds, loops: loops})
 			}
 		}
 	}
