@@ -30,7 +30,7 @@ func Find(edges []locks.Edge, guards ...locks.Class) ([]Cycle, error) {
 	byClass := classGraph(steps)
 	tangles := byClass.tangles()
 	tangles = slices.DeleteFunc(tangles, func(t *tangle) bool { return f.allGuarded(t.steps) })
-	parties := partiesOf(tangles)
+	parties := partiesOf(steps, tangles)
 	for _, t := range tangles {
 		f.search(t)
 	}
@@ -57,13 +57,24 @@ func Find(edges []locks.Edge, guards ...locks.Class) ([]Cycle, error) {
 	return found, nil
 }
 
-func (l Level) rank() int { return slices.Index([]Level{Note, Risk, Deadlock}, l) + 1 }
+func (l Level) rank() int {
+	switch l {
+	case Note:
+		return 1
+	case Risk:
+		return 2
+	case Deadlock:
+		return 3
+	}
+	return 0
+}
 
 // A finding is a Cycle in the making.
 type finding struct {
 	*verdict
 	standing
 	classes []classID
+	tangle  int
 	ring    []*step
 	// steps stays nil if the ring has just those, as most long rings do.
 	steps []*step
@@ -87,7 +98,7 @@ func gather(parties []*party) (findings []*finding) {
 		}
 		f := byClasses[string(key)]
 		if f == nil {
-			f = &finding{verdict: &p.verdict, standing: p.standing(), classes: classes, ring: p.ring}
+			f = &finding{verdict: &p.verdict, standing: p.standing(), classes: classes, tangle: p.tangle, ring: p.ring}
 			byClasses[string(key)], findings = f, append(findings, f)
 		}
 		if (p.verdict.level != Note || f.level == Note) && !slices.Equal(p.ring, f.ring) {
@@ -162,13 +173,12 @@ func export(findings []*finding, table classTable) []Cycle {
 	numbers := map[int]int{}
 	found := make([]Cycle, len(findings))
 	for i, f := range findings {
-		tangle := f.ring[0].party.tangle
-		if numbers[tangle] == 0 {
-			numbers[tangle] = len(numbers) + 1
+		if numbers[f.tangle] == 0 {
+			numbers[f.tangle] = len(numbers) + 1
 		}
 		found[i] = Cycle{
 			Level: f.level, Kind: f.kind, Doubt: f.doubt, Guard: f.guard, Classes: table.classes(f.classes),
-			Ring: public(f.ring), Steps: public(f.steps), Tangle: numbers[tangle],
+			Ring: public(f.ring), Steps: public(f.steps), Tangle: numbers[f.tangle],
 		}
 		if f.steps == nil {
 			found[i].Steps = found[i].Ring

@@ -74,7 +74,7 @@ func classGraph(steps []*step) *graph {
 	g, nodes, byClass := &graph{arcs: map[[2]*node]*arc{}}, map[holding]*node{}, map[classID][]heldNode{}
 	from := make([]*node, len(steps))
 	for i, s := range steps {
-		id := holding{s.heldClass, s.held.Mode, s.held.Written}
+		id := holding{s.heldClass, s.heldMode, s.written}
 		var isNew bool
 		if from[i], isNew = nodeFor(g, nodes, id); isNew {
 			byClass[id.class] = append(byClass[id.class], heldNode{id, from[i]})
@@ -82,7 +82,7 @@ func classGraph(steps []*step) *graph {
 	}
 	for i, s := range steps {
 		for _, to := range byClass[s.wantClass] {
-			if waitsFor(s.want.Mode, to.mode, to.written) {
+			if waitsFor(s.wantMode, to.mode, to.written) {
 				g.connect(from[i], to.node, s)
 			}
 		}

@@ -99,10 +99,16 @@ func takesSeveral(l *locks.Lock, steps ...*step) bool {
 
 // meets reports whether what a wants can be what b holds.
 func meets(a, b *step) bool {
+	return a.wantClass == b.heldClass && waitsFor(a.wantMode, b.heldMode, b.written) && (a.wantsAny || mayBeOneInstance(a, b))
+}
+
+// wantsAny reports whether mayBeOneInstance would find nothing against a wanted lock.
+func wantsAny(want *locks.Lock) bool {
+	return cascadeOf(want) == "" && !want.Exact && want.Mode != locks.UniqueKey && want.Over == 0
+}
+
+func mayBeOneInstance(a, b *step) bool {
 	want, held := a.want, b.held
-	if a.wantClass != b.heldClass || !waitsFor(want.Mode, held.Mode, held.Written) {
-		return false
-	}
 	if cascade := cascadeOf(want); cascade != "" && cascade == cascadeOf(held) {
 		return false // both would have to hold the row's one parent
 	}

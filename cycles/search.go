@@ -154,8 +154,9 @@ func (f *finder) close() {
 	}
 	v := f.judge.ring(f.ring)
 	var kept []*step
+	sureness := v.level.rank()
 	for _, s := range f.ring {
-		if v.level.rank() <= s.party.verdict.level.rank() {
+		if sureness <= s.party.verdict.level.rank() {
 			continue
 		}
 		if kept == nil {

@@ -14,11 +14,15 @@ type step struct {
 	edge                 *locks.Edge
 	held, want           *locks.Lock
 	heldClass, wantClass classID
-	// holds and loops sum up the edge's locks, which on a large graph are slow to fetch for each ring.
-	holds classFilter
-	loops bool
+	// These sum up the edge's locks, which on a large graph are slow to fetch for each ring.
+	holds              classFilter
+	heldMode, wantMode locks.Mode
+	written, loops     bool
+	// wantsAny is set when the wanted lock can be any instance of its class that another holds.
+	wantsAny bool
 
 	// The rest is set only for steps that lie in a tangle.
+	tangle   *tangle
 	function string
 	pathSite string
 	party    *party
@@ -69,12 +73,14 @@ func stepsOf(edges []locks.Edge) (steps []*step) {
 		if keys.meetsNobody(&e.Want) {
 			continue
 		}
-		holds, loops := filterOf(e.Held), loops(e)
+		ofEdge := step{edge: e, want: &e.Want, wantMode: e.Want.Mode, holds: filterOf(e.Held), loops: loops(e), wantsAny: wantsAny(&e.Want)}
 		for j := range e.Held {
 			held := &e.Held[j]
 			contended := slices.ContainsFunc(wanted[held.Class], func(m locks.Mode) bool { return waitsFor(m, held.Mode, held.Written) })
 			if contended && !held.Ignored && !keys.meetsNobody(held) {
-				steps = append(steps, &step{edge: e, held: held, want: &e.Want, holds: holds, loops: loops})
+				s := ofEdge
+				s.held, s.heldMode, s.written = held, held.Mode, held.Written
+				steps = append(steps, &s)
 			}
 		}
 	}
@@ -114,26 +120,31 @@ func (k keyUses) meetsNobody(l *locks.Lock) bool {
 
 // partiesOf sorts the tangles and their steps, so that the search is the same
 // whatever the order of the edges, and groups the steps.
-func partiesOf(tangles []*tangle) (parties []*party) {
+func partiesOf(steps []*step, tangles []*tangle) (parties []*party) {
 	// The classes decide most comparisons, so they are kept at hand.
 	type entry struct {
 		classes int64
 		step    *step
-		tangle  *tangle
 	}
-	var all []entry
-	lines := siteLines{}
+	total := 0
 	for _, t := range tangles {
-		all = slices.Grow(all, len(t.steps))
 		for _, s := range t.steps {
-			var begin *locks.Site
-			if s.edge.Path != nil {
-				begin = s.edge.Path.Site
-			}
-			s.function, s.pathSite = functionOf(s.held.Site, s.want.Site, begin), lines.of(begin)
-			all = append(all, entry{int64(s.heldClass)<<32 | int64(s.wantClass), s, t})
+			s.tangle = t
 		}
-		t.steps = t.steps[:0]
+		total, t.steps = total+len(t.steps), t.steps[:0]
+	}
+	// In this order the edges lie one after the other in memory.
+	all, lines := make([]entry, 0, total), siteLines{}
+	for _, s := range steps {
+		if s.tangle == nil {
+			continue
+		}
+		var begin *locks.Site
+		if s.edge.Path != nil {
+			begin = s.edge.Path.Site
+		}
+		s.function, s.pathSite = functionOf(s.held.Site, s.want.Site, begin), lines.of(begin)
+		all = append(all, entry{int64(s.heldClass)<<32 | int64(s.wantClass), s})
 	}
 	slices.SortFunc(all, func(a, b entry) int {
 		if a.classes != b.classes {
@@ -149,7 +160,7 @@ func partiesOf(tangles []*tangle) (parties []*party) {
 			parties = append(parties, &party{rank: i})
 		}
 		e.step.party, e.step.rank = parties[len(parties)-1], i
-		e.tangle.steps = append(e.tangle.steps, e.step)
+		e.step.tangle.steps = append(e.step.tangle.steps, e.step)
 	}
 	slices.SortFunc(tangles, func(a, b *tangle) int { return a.steps[0].rank - b.steps[0].rank })
 	for i, t := range tangles {
