@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"runtime/metrics"
-	"slices"
 	"testing"
 	"time"
 
@@ -70,35 +70,38 @@ func discardingLog() pgx.QueryTracer {
 	}
 }
 
-// compare does the work on an untraced connection, under lockdep and under
-// tracelog, in turns, so that a busy machine slows all three alike. It reports
-// the ratios of the median times.
-func compare(b *testing.B, config *pgx.ConnConfig, turns int, work func(conn *pgx.Conn, turn int)) {
-	r := &recorder.Recorder{}
-	conns := []*pgx.Conn{connect(b, config, nil), connect(b, config, r.Tracer()), connect(b, config, discardingLog())}
-	times, allocated := make([][]time.Duration, len(conns)), make([]uint64, len(conns))
-	n := 0
+// compare does the work on an untraced connection, under lockdep, under tracelog
+// and on a second untraced one, whose ratio shows the noise. They take short turns,
+// so that a busy machine slows all alike. The ratios are of total times, as a
+// median would leave out garbage collection and all else that is done now and then.
+func compare(b *testing.B, turns int, work func(conn *pgx.Conn, turn int)) {
+	config, r := database(b), &recorder.Recorder{}
+	// A commit that does not wait for its log makes the hardest case for a tracer.
+	config.RuntimeParams["synchronous_commit"] = "off"
+	conns := []*pgx.Conn{connect(b, config, nil), connect(b, config, r.Tracer()), connect(b, config, discardingLog()), connect(b, config, nil)}
+	seconds, allocated := make([]float64, len(conns)), make([]float64, len(conns))
+	random, n := rand.New(rand.NewPCG(1, 2)), 0
 	for b.Loop() {
-		for turn := range turns {
-			for i := range conns {
-				which := (i + turn) % len(conns)
+		for range turns {
+			for _, which := range random.Perm(len(conns)) {
 				n++
 				before, start := totalAllocated(), time.Now()
 				work(conns[which], n)
-				times[which] = append(times[which], time.Since(start))
-				allocated[which] += totalAllocated() - before
+				seconds[which] += time.Since(start).Seconds()
+				allocated[which] += float64(totalAllocated() - before)
 			}
 		}
 	}
 	if r.Take().Watched.Statements == 0 {
 		b.Fatal("nothing was traced")
 	}
-	untraced := median(times[0])
+	turnsOfEach := float64(n / len(conns))
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(untraced/1e3, "untraced-µs")
-	b.ReportMetric(median(times[1])/untraced, "lockdep-ratio")
-	b.ReportMetric(median(times[2])/untraced, "tracelog-ratio")
-	b.ReportMetric((float64(allocated[1])-float64(allocated[0]))/float64(len(times[0])), "extra-bytes")
+	b.ReportMetric(seconds[0]*1e3/turnsOfEach, "untraced-ms/turn")
+	b.ReportMetric(seconds[1]/seconds[0], "lockdep-ratio")
+	b.ReportMetric(seconds[2]/seconds[0], "tracelog-ratio")
+	b.ReportMetric(seconds[3]/seconds[0], "noise-ratio")
+	b.ReportMetric((allocated[1]-allocated[0])/turnsOfEach, "extra-bytes/turn")
 }
 
 // totalAllocated does not use runtime.ReadMemStats, which stops the world and
@@ -107,11 +110,6 @@ func totalAllocated() uint64 {
 	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()
-}
-
-func median(times []time.Duration) float64 {
-	slices.Sort(times)
-	return float64(times[len(times)/2])
 }
 
 // pay is a transaction of six statements, BEGIN and COMMIT among them.
@@ -132,29 +130,21 @@ func pay(b *testing.B, conn *pgx.Conn, id int) {
 }
 
 // compareTransactions runs compare on transactions, each with a number of its own.
-// A commit that does not write its log makes the hardest case for a tracer.
-func compareTransactions(b *testing.B, transaction func(b *testing.B, conn *pgx.Conn, n int)) {
-	// Each turn must bear its share of garbage collection, or a median would miss it.
-	const turns, perTurn = 45, 500
-	for _, setting := range []string{"on", "off"} {
-		b.Run("synchronous_commit="+setting, func(b *testing.B) {
-			config := database(b)
-			config.RuntimeParams["synchronous_commit"] = setting
-			compare(b, config, turns, func(conn *pgx.Conn, turn int) {
-				for i := range perTurn {
-					transaction(b, conn, turn*perTurn+i)
-				}
-			})
-		})
-	}
+func compareTransactions(b *testing.B, transaction func(conn *pgx.Conn, n int)) {
+	const turns, perTurn = 300, 100
+	compare(b, turns, func(conn *pgx.Conn, turn int) {
+		for i := range perTurn {
+			transaction(conn, turn*perTurn+i)
+		}
+	})
 }
 
 func BenchmarkShortTransactions(b *testing.B) {
-	compareTransactions(b, func(b *testing.B, conn *pgx.Conn, n int) { pay(b, conn, 1+n%rows) })
+	compareTransactions(b, func(conn *pgx.Conn, n int) { pay(b, conn, 1+n%rows) })
 }
 
 func BenchmarkLargeSelect(b *testing.B) {
-	compare(b, database(b), 60, func(conn *pgx.Conn, _ int) {
+	compare(b, 100, func(conn *pgx.Conn, _ int) {
 		var id, balance int64
 		var email string
 		result, _ := conn.Query(ctx, "SELECT id, email, balance FROM account")
@@ -165,7 +155,7 @@ func BenchmarkLargeSelect(b *testing.B) {
 }
 
 func BenchmarkLargeCopy(b *testing.B) {
-	compare(b, database(b), 60, func(conn *pgx.Conn, _ int) {
+	compare(b, 100, func(conn *pgx.Conn, _ int) {
 		exec(b, conn, "BEGIN")
 		source := pgx.CopyFromSlice(rows, func(i int) ([]any, error) { return []any{i, "some text"}, nil })
 		check[int64](b)(conn.CopyFrom(ctx, pgx.Identifier{"reading"}, []string{"id", "text"}, source))
@@ -173,14 +163,22 @@ func BenchmarkLargeCopy(b *testing.B) {
 	})
 }
 
+// payInlined is pay with its values written into the SQL, and a comment after each statement.
+func payInlined(b *testing.B, conn *pgx.Conn, n int, comment string) {
+	id := 1 + n%rows
+	exec(b, conn, "BEGIN")
+	exec(b, conn, fmt.Sprintf("SELECT id, balance FROM account WHERE id = %d FOR UPDATE%s", id, comment))
+	exec(b, conn, fmt.Sprintf("INSERT INTO payment (account_id, amount) VALUES (%d, %d) RETURNING id%s", id, n, comment))
+	exec(b, conn, fmt.Sprintf("UPDATE account SET balance = %d WHERE id = %d%s", n, id, comment))
+	exec(b, conn, fmt.Sprintf("UPDATE invoice SET paid = paid + %d WHERE id = %d%s", n, id, comment))
+	exec(b, conn, "COMMIT")
+}
+
 func BenchmarkInlinedValues(b *testing.B) {
-	compareTransactions(b, func(b *testing.B, conn *pgx.Conn, n int) {
-		id := 1 + n%rows
-		exec(b, conn, "BEGIN")
-		exec(b, conn, fmt.Sprintf("SELECT id, balance FROM account WHERE id = %d FOR UPDATE", id))
-		exec(b, conn, fmt.Sprintf("INSERT INTO payment (account_id, amount) VALUES (%d, %d) RETURNING id", id, n))
-		exec(b, conn, fmt.Sprintf("UPDATE account SET balance = %d WHERE id = %d", n, id))
-		exec(b, conn, fmt.Sprintf("UPDATE invoice SET paid = paid + %d WHERE id = %d", n, id))
-		exec(b, conn, "COMMIT")
-	})
+	compareTransactions(b, func(conn *pgx.Conn, n int) { payInlined(b, conn, n, "") })
+}
+
+// BenchmarkEveryTextParsed has texts that differ in more than their values.
+func BenchmarkEveryTextParsed(b *testing.B) {
+	compareTransactions(b, func(conn *pgx.Conn, n int) { payInlined(b, conn, n, fmt.Sprintf(" /* request %x */", n)) })
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	process "os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 )
@@ -35,4 +36,9 @@ func BenchmarkStartUp(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(times[0])/1e6, "untraced-ms")
 	b.ReportMetric((median(times[1])-median(times[0]))/1e6, "extra-ms")
+}
+
+func median(times []time.Duration) float64 {
+	slices.Sort(times)
+	return float64(times[len(times)/2])
 }
