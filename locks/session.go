@@ -136,7 +136,9 @@ func (s *Session) end(ender *Caller, rolledBack bool) {
 	if rolledBack && ender != nil && ender.Cleanup && !t.begun && len(t.statements) > 0 && !t.statements[0].Caller.Cleanup {
 		t.sandbox = true
 	}
-	s.finished = append(s.finished, t)
+	if s.finished = append(s.finished, t); t.begun {
+		s.backlog += backlogBytes // what it holds may be large, and is let go by its replay
+	}
 	s.replayFinished(s.backlog >= backlogBytes && len(s.pending) == 0 || s.backlog >= maxBacklogBytes)
 }
 
