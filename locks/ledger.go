@@ -25,6 +25,7 @@ const (
 type Ledger struct {
 	plans    cache[string, Plan]
 	patterns cache[parser.Outline, parser.Pattern]
+	outlines recentOutlines
 	bodies   cache[string, parser.Body]
 	ddl      atomic.Bool
 

@@ -1,6 +1,10 @@
 package locks
 
-import "github.com/lockdep/lockdep/internal/parser"
+import (
+	"sync/atomic"
+
+	"github.com/lockdep/lockdep/internal/parser"
+)
 
 // A Plan is a parsed SQL text: what it needs from the catalog, and how its locks
 // follow from its arguments. It is safe for concurrent use.
@@ -36,9 +40,24 @@ func (l *Ledger) Plan(sql string) *Plan {
 	}
 	plan := &Plan{sql: sql}
 	plan.statements, plan.err = parser.Parse(sql)
+	if len(sql) <= maxParsedTwice && l.outlines.isNew(outline) {
+		return plan
+	}
 	l.plans.put(sql, plan, len(sql))
 	if pattern := parser.PatternOf(sql, plan.statements); pattern != nil {
 		l.patterns.put(outline, pattern, len(sql))
 	}
 	return plan
+}
+
+// A short text is kept only when its outline comes a second time. Some never do,
+// such as those with a request's ID in a comment, and the collector would have to
+// go through their trees again and again.
+const maxParsedTwice = 4 << 10
+
+// recentOutlines forgets an outline when another takes its place.
+type recentOutlines [1 << 12]atomic.Uint64
+
+func (r *recentOutlines) isNew(outline parser.Outline) bool {
+	return r[uint64(digestOf(outline))%uint64(len(r))].Swap(uint64(outline)) != uint64(outline)
 }

@@ -180,5 +180,8 @@ func BenchmarkInlinedValues(b *testing.B) {
 
 // BenchmarkEveryTextParsed has texts that differ in more than their values.
 func BenchmarkEveryTextParsed(b *testing.B) {
-	compareTransactions(b, func(conn *pgx.Conn, n int) { payInlined(b, conn, n, fmt.Sprintf(" /* request %x */", n)) })
+	random := rand.New(rand.NewPCG(3, 4))
+	compareTransactions(b, func(conn *pgx.Conn, n int) {
+		payInlined(b, conn, n, fmt.Sprintf(" /* trace %x%x */", random.Uint64(), random.Uint64()))
+	})
 }
