@@ -16,8 +16,6 @@ type lookups struct {
 	expected *schema
 	complete bool
 	pending  []*Execution // recorded without all that they need
-	// stale is set when an answer has shown that a name has come to mean another table.
-	stale bool
 
 	epoch     *atomic.Uint64
 	seenEpoch uint64
@@ -34,7 +32,7 @@ type lookups struct {
 const maxRounds = 64
 
 func (s *Session) forgetSchema() {
-	s.schema, s.seenEpoch, s.stale = &schema{session: s}, s.epoch.Load(), false
+	s.schema, s.seenEpoch = &schema{session: s}, s.epoch.Load()
 }
 
 func (s *Session) lookUp(plans []*Plan, caller *Caller, query fkeys.Query) {
@@ -55,7 +53,7 @@ func (s *Session) lookUp(plans []*Plan, caller *Caller, query fkeys.Query) {
 		}
 		s.schema.Load(query)
 	}
-	if !s.complete || s.stale {
+	if !s.complete {
 		return
 	}
 	for _, plan := range plans {
@@ -72,7 +70,7 @@ func (s *Session) lookUp(plans []*Plan, caller *Caller, query fkeys.Query) {
 // isOutdated reports whether the schema must be read again. A test may have changed
 // tables on a connection that nobody traces, so each test starts afresh.
 func (s *Session) isOutdated(caller *Caller) bool {
-	return s.stale || s.seenEpoch != s.epoch.Load() || !s.roots[caller.Root]
+	return s.seenEpoch != s.epoch.Load() || !s.roots[caller.Root]
 }
 
 // maySnapshot reports whether a query may run ahead of next. One that came
@@ -142,7 +140,7 @@ func (s *Session) Keeps(plan *Plan, command int, table uint32, number int, isBoo
 	}
 	t, read := s.schema.TableByOID(fkeys.OID(table))
 	if !read && s.complete && len(s.temporary) == 0 {
-		s.stale = true
+		s.forgetSchema() // the name has come to mean another table
 	}
 	return t == nil || s.schema.describe(t).identifies(number)
 }
@@ -153,7 +151,7 @@ func (s *Session) attachSchema(x *Execution) {
 	if x.schema = s.expected; x.schema == nil {
 		x.schema = s.schema
 	}
-	changedSince := (s.stale || s.schema != s.expected) && statement.Command != parser.Define
+	changedSince := s.schema != s.expected && statement.Command != parser.Define
 	if (!s.complete || changedSince) && len(statement.Tables)+len(statement.Functions)+len(statement.Changes) > 0 && len(s.pending) < maxBuffered {
 		s.pending = append(s.pending, x)
 	}

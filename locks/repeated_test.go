@@ -19,6 +19,14 @@ func (b *bench) repeat(conn *pgx.Conn, statements ...string) {
 	}
 }
 
+// close leaves no chance for a later lookup.
+func (b *bench) close(conn *pgx.Conn) {
+	b.t.Helper()
+	if err := conn.Close(context.Background()); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
 func TestRepeatedStatementsAreAllSeen(t *testing.T) {
 	b := newBench(t, twoTables)
 	conn := b.traced(cached)
@@ -68,25 +76,48 @@ func TestRepeatedStatementsFollowTheSchema(t *testing.T) {
 			b.repeat(conn, slices.Concat(aThenB, bThenChild)...)
 			change(b, conn)
 			b.run(conn, bThenChild...)
-			if err := conn.Close(context.Background()); err != nil {
-				t.Fatal(err)
-			}
+			b.close(conn)
 			b.expect("deadlock a, b")
 		})
 	}
 }
 
-// An answer shows that the table was made anew, but there is no chance to read it again.
-func TestRepeatedStatementsKeepTheirSchemaUntilItIsReadAgain(t *testing.T) {
+func TestRepeatedStatementsNoticeAReplacedTable(t *testing.T) {
+	const free, referring = "DROP TABLE child; CREATE TABLE child (a int)", "DROP TABLE child; CREATE TABLE child (a int REFERENCES a)"
+	insert := slices.Concat(bThenChild[:2], []string{"INSERT INTO child VALUES (1) RETURNING a", "COMMIT"})
+	for replacement, want := range map[string]string{referring: "deadlock a, b", free: "nothing"} {
+		b := newBench(t, twoTables)
+		conn := b.traced(cached)
+		b.repeat(conn, slices.Concat(aThenB, insert)...)
+		b.exec(b.admin, replacement)
+		b.repeat(conn, insert...)
+		if replacement == free { // which must not count for what has run already
+			b.exec(b.traced(cached), "ALTER TABLE child ADD FOREIGN KEY (a) REFERENCES a")
+			b.exec(conn, "SELECT 1")
+		}
+		b.close(conn)
+		b.expect(want)
+	}
+}
+
+func TestHookLeftOpenMakesNothingElseRoutine(t *testing.T) {
 	b := newBench(t, childOfA)
 	conn := b.traced(cached)
-	insert := []string{"BEGIN", "INSERT INTO child VALUES (1) RETURNING a", "ROLLBACK"}
-	b.repeat(conn, slices.Concat(aThenB, insert, bThenChild[:2], []string{"ROLLBACK"})...)
-	b.exec(b.admin, "DROP TABLE child; CREATE TABLE child (a int REFERENCES a)")
-	b.run(conn, slices.Concat(insert, bThenChild[:2], insert[1:])...)
-	if err := conn.Close(context.Background()); err != nil {
+	b.repeat(conn, aThenB...)
+	// pgx has a statement to deallocate after this, fails to, and does not end the hook.
+	if conn.QueryRow(context.Background(), "SELECT 1 / $1", 0).Scan(nil) == nil {
+		t.Fatal("the query did not fail")
+	}
+	cancelled, cancel := context.WithCancel(context.Background())
+	cancel()
+	if _, err := conn.Exec(cancelled, "BEGIN"); err == nil {
+		t.Fatal("BEGIN did not fail")
+	}
+	const bThenChildAlone = "WITH x AS (UPDATE b SET n = 1 WHERE id = 1 RETURNING id) INSERT INTO child SELECT id FROM x"
+	if err := conn.PgConn().ExecParams(context.Background(), bThenChildAlone, nil, nil, nil, nil).Read().Err; err != nil {
 		t.Fatal(err)
 	}
+	b.close(conn)
 	b.expect("deadlock a, b")
 }
 

@@ -1,5 +1,7 @@
 package tracer
 
+import "hash/maphash"
+
 // A lagger is an [Observer] that can be told of routine statements late, in order.
 // Reading them many at a time costs a fraction of reading each between two waits
 // for the server, when the processor's caches are cold. Of a [Request] it
@@ -27,6 +29,8 @@ type backlog struct {
 	bytes    []byte
 	// answering is set while what is read is the answer to the last write held back.
 	answering bool
+	// descriptions has the digests of those that the observer was told of since its last lookup.
+	descriptions map[uint64]bool
 }
 
 type eventKind uint8
@@ -55,7 +59,7 @@ func (b *backlog) full() bool { return len(b.events) >= fullEvents || len(b.byte
 // holdWrite holds back a write, if it is the whole of a routine statement.
 func (f *follower) holdWrite(p []byte) (held bool) {
 	sql := f.hook.query.SQL
-	if !f.hook.routine || len(p) > maxHeldChunk || !endsExecution(p) && !isQuery(p, sql) {
+	if !f.hook.routine || len(p) > maxHeldChunk || !f.executes(p, sql) {
 		return false
 	}
 	f.backlog.add(heldEvent{kind: wrote, call: f.hook.call, sql: sql}, p)
@@ -63,11 +67,54 @@ func (f *follower) holdWrite(p []byte) (held bool) {
 	return true
 }
 
+// executes reports whether a write runs this very text. A hook's word is not enough:
+// pgx may rewrite the text, or leave the hook open and go on to something else.
+func (f *follower) executes(p []byte, sql string) bool {
+	kind, body, rest, _ := cutMessage(p)
+	message := fields{body}
+	switch first := message.text(); kind {
+	case queryMessage:
+		return string(first) == sql && len(rest) == 0
+	case parseMessage:
+		return len(first) == 0 && string(message.text()) == sql && endsExecution(rest)
+	case bindMessage:
+		bound := f.statements[string(message.text())]
+		return bound != nil && bound.name != "" && bound.sql == sql && endsExecution(rest)
+	}
+	return false
+}
+
 func (f *follower) holdRead(p []byte) (held bool) {
-	if held = f.backlog.answering && len(p) <= maxHeldChunk && !f.backlog.full(); held {
-		f.backlog.add(heldEvent{kind: read}, p)
+	b := &f.backlog
+	if held = b.answering && len(p) <= maxHeldChunk && !b.full() && b.isFamiliar(p); held {
+		b.add(heldEvent{kind: read}, p)
 	}
 	return held
+}
+
+var descriptionSeed = maphash.MakeSeed()
+
+// isFamiliar reports whether a chunk is whole messages, whose columns have all been
+// described just so before. Other columns may be the first sign that a table was
+// replaced, and the observer must see that before the next statement.
+func (b *backlog) isFamiliar(chunk []byte) bool {
+	for len(chunk) > 0 {
+		kind, body, rest, whole := cutMessage(chunk)
+		if !whole {
+			return false
+		}
+		if chunk = rest; kind != rowDescription {
+			continue
+		}
+		if sum := maphash.Bytes(descriptionSeed, body); !b.descriptions[sum] {
+			if b.descriptions == nil || len(b.descriptions) == maxTexts {
+				b.descriptions = map[uint64]bool{}
+			}
+			b.descriptions[sum] = true
+			return false
+		}
+	}
+	return true
 }
 
 func (f *follower) release() {

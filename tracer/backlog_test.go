@@ -129,7 +129,7 @@ func TestALaggerDoesNotKeepItsConnectionAlive(t *testing.T) {
 	func() {
 		conn, err := pgx.ConnectConfig(context.Background(), config)
 		must(t, err)
-		_, err = conn.Exec(context.Background(), "SELECT 1")
+		_, err = conn.Exec(context.Background(), "BEGIN")
 		must(t, err)
 		socket = weak.Make(&tapOf(conn).link)
 	}()
@@ -141,5 +141,5 @@ func TestALaggerDoesNotKeepItsConnectionAlive(t *testing.T) {
 	}
 	equal(t, "the number of events before catching up", len(j.events), 0)
 	j.catchUp()
-	equal(t, "the number after", len(j.events), 5)
+	equal(t, "the number after", len(j.events), 3)
 }

@@ -23,7 +23,7 @@ type hook struct {
 func (t *tap) open(ctx context.Context, conn *pgx.Conn, opened hook, stack []uintptr) {
 	t.closeHook()
 	call := t.called(ctx, stack)
-	opened.routine = t.isRoutine(&opened, call)
+	opened.routine = t.backlog.observer != nil && opened.query.SQL != "" && t.backlog.observer.Routine(opened.query.SQL, call)
 	if !opened.routine && !t.catchUp() {
 		return
 	}
@@ -33,14 +33,6 @@ func (t *tap) open(ctx context.Context, conn *pgx.Conn, opened hook, stack []uin
 	}
 	opened.call, opened.failures = call, t.failures
 	t.hook = opened
-}
-
-func (t *tap) isRoutine(opened *hook, call Call) bool {
-	if t.backlog.observer == nil || opened.query.SQL == "" {
-		return false
-	}
-	rewriter, _ := splitOptions(opened.query.Args)
-	return rewriter == nil && t.backlog.observer.Routine(opened.query.SQL, call)
 }
 
 func (t *tap) closeHook() {
@@ -92,7 +84,16 @@ func (h *hook) templates(sent string) []string {
 // arguments. It fails for any other rewriter, which may not bear a second call.
 func rewrite(query pgx.QueuedQuery) (rewritten pgx.QueuedQuery, ok bool) {
 	var rewriter pgx.QueryRewriter
-	rewriter, query.Arguments = splitOptions(query.Arguments)
+options:
+	for ; len(query.Arguments) > 0; query.Arguments = query.Arguments[1:] {
+		switch option := query.Arguments[0].(type) {
+		case pgx.QueryRewriter:
+			rewriter = option
+		case pgx.QueryExecMode, pgx.QueryResultFormats, pgx.QueryResultFormatsByOID:
+		default:
+			break options
+		}
+	}
 	switch rewriter.(type) {
 	case nil:
 		return query, true
@@ -103,18 +104,4 @@ func rewrite(query pgx.QueuedQuery) (rewritten pgx.QueuedQuery, ok bool) {
 		}
 	}
 	return query, false
-}
-
-// splitOptions drops the options that lead a query's arguments, and returns the rewriter among them.
-func splitOptions(args []any) (rewriter pgx.QueryRewriter, rest []any) {
-	for i, arg := range args {
-		switch option := arg.(type) {
-		case pgx.QueryRewriter:
-			rewriter = option
-		case pgx.QueryExecMode, pgx.QueryResultFormats, pgx.QueryResultFormatsByOID:
-		default:
-			return rewriter, args[i:]
-		}
-	}
-	return rewriter, nil
 }

@@ -64,9 +64,16 @@ func endsExecution(p []byte) bool {
 	return bytes.HasSuffix(p, []byte(executeAndSync))
 }
 
-// isQuery reports whether a write is one Query message with this text.
-func isQuery(p []byte, sql string) bool {
-	return len(p) == headerSize+len(sql)+1 && p[0] == queryMessage && string(p[headerSize:len(p)-1]) == sql
+// cutMessage takes the first message off a chunk that begins with one, if it is whole.
+func cutMessage(chunk []byte) (kind byte, body, rest []byte, ok bool) {
+	if len(chunk) < headerSize {
+		return 0, nil, nil, false
+	}
+	size, ok := bodySize(chunk)
+	if !ok || size > len(chunk)-headerSize {
+		return 0, nil, nil, false
+	}
+	return chunk[0], chunk[headerSize : headerSize+size], chunk[headerSize+size:], true
 }
 
 // A receiver takes the messages of one direction.
@@ -92,14 +99,11 @@ func (f *framer) atBoundary() bool { return f.headerRead == 0 }
 
 func (f *framer) feed(chunk []byte, to receiver) error {
 	for len(chunk) > 0 {
-		if f.atBoundary() && len(chunk) >= headerSize {
-			if size, ok := bodySize(chunk); ok && size <= len(chunk)-headerSize {
-				if to.wants(chunk[0]) {
-					to.receive(chunk[0], chunk[headerSize:headerSize+size])
-				}
-				chunk = chunk[headerSize+size:]
-				continue
+		if kind, body, rest, whole := cutMessage(chunk); whole && f.atBoundary() {
+			if chunk = rest; to.wants(kind) {
+				to.receive(kind, body)
 			}
+			continue
 		}
 		var err error
 		if chunk, err = f.feedSplit(chunk, to); err != nil {

@@ -175,6 +175,7 @@ func (t *tap) lookUp(sql string) ([]byte, error) {
 	if !t.lookupOffered {
 		return nil, errors.New("a lookup is valid during Expect only")
 	}
+	t.backlog.descriptions = nil
 	return t.link.query(sql, t.status)
 }
 

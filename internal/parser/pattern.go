@@ -72,7 +72,8 @@ func (p *Pattern) Fill(text string) *Statement {
 		if !ok {
 			return nil
 		}
-		constants[i] = Expr{Kind: h.constant.Kind, Text: content}
+		// An edge may keep the constant for good, and must not keep the whole text with it.
+		constants[i] = Expr{Kind: h.constant.Kind, Text: strings.Clone(content)}
 		at, done = end, h.end
 	}
 	if text[at:] != p.text[done:] {

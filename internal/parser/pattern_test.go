@@ -2,8 +2,11 @@ package parser
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
+	"unsafe"
+	"weak"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -114,6 +117,16 @@ func TestWhatDependsOnItsConstantsHasNoPattern(t *testing.T) {
 		if patternOf(text) != nil {
 			t.Errorf("%q has a pattern", text)
 		}
+	}
+}
+
+func TestAConstantDoesNotKeepItsText(t *testing.T) {
+	text := "SELECT 'key', '" + strings.Repeat("x", 1<<20) + "'"
+	original := weak.Make(unsafe.StringData(text))
+	key := patternOf("SELECT 'a', 'b'").Fill(text).Query.Outputs[0].Expr.Text
+	runtime.GC()
+	if original.Value() != nil || key != "key" {
+		t.Errorf("the constant is %q, and its text is still there: %t", key, original.Value() != nil)
 	}
 }
 
