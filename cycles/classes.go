@@ -61,6 +61,21 @@ func filterOf(held []locks.Lock) (filter classFilter) {
 	return filter
 }
 
+// A nameFilter is like a classFilter, for the names of instances.
+type nameFilter uint64
+
+func namesOf(l *locks.Lock) (filter nameFilter) {
+	if isWhole(l.Class) {
+		return ^filter
+	}
+	for _, instance := range l.Instances {
+		for _, name := range instance {
+			filter |= 1 << (maphash.String(digestSeed, name.Value) % 64)
+		}
+	}
+	return filter
+}
+
 // synonyms maps a class to another that is the same table.
 type synonyms map[locks.Class]locks.Class
 

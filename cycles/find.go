@@ -113,13 +113,32 @@ func gather(parties []*party) (findings []*finding) {
 		slices.SortStableFunc(f.steps, func(a, b *step) int { return a.party.rank - b.party.rank })
 		f.steps = slices.CompactFunc(f.steps, func(a, b *step) bool { return a.party == b.party })
 	}
-	slices.SortFunc(findings, func(a, b *finding) int {
-		if c := a.compare(b.standing); c != 0 {
+	sortFindings(findings)
+	return findings
+}
+
+// sortFindings orders them by standing, and then by classes.
+func sortFindings(findings []*finding) {
+	// The first two classes decide most comparisons, so they are kept at hand.
+	type entry struct {
+		standing
+		leading [2]classID
+		finding *finding
+	}
+	entries := make([]entry, len(findings))
+	for i, f := range findings {
+		entries[i] = entry{f.standing, [2]classID{-1, -1}, f}
+		copy(entries[i].leading[:], f.classes)
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		if c := cmp.Or(a.compare(b.standing), int(a.leading[0]-b.leading[0]), int(a.leading[1]-b.leading[1])); c != 0 {
 			return c
 		}
-		return slices.Compare(a.classes, b.classes)
+		return slices.Compare(a.finding.classes, b.finding.classes)
 	})
-	return findings
+	for i, e := range entries {
+		findings[i] = e.finding
+	}
 }
 
 func (p *party) standing() standing { return standing{p.verdict.level.rank(), len(p.ring)} }

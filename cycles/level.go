@@ -88,7 +88,7 @@ func agree(moving []*step) bool {
 // closedByTests reports whether the very rows and keys of the tests close the ring.
 func (j judge) closedByTests(ring []*step) bool {
 	for i, s := range ring {
-		if !shareInstance(s.want, ring[(i+1)%len(ring)].held) {
+		if next := ring[(i+1)%len(ring)]; s.wantNames&next.heldNames == 0 || !shareInstance(s.want, next.held) {
 			return false
 		}
 	}
@@ -128,6 +128,7 @@ func sharesClass(ring []*step) bool {
 func weakness(ring []*step, kind Kind) Doubt {
 	for i, s := range ring {
 		switch {
+		case s.plain:
 		case s.held.Uncertain, s.want.Uncertain, s.upgrades() && s.want.Assumed:
 			return UncertainLock
 		case kind != Upgrade && s.moves() && s.held.Order.Direction == locks.Unordered:
@@ -137,6 +138,10 @@ func weakness(ring []*step, kind Kind) Doubt {
 		}
 	}
 	return ""
+}
+
+func isPlain(s *step) bool {
+	return !s.withinClass() && !s.held.Uncertain && !s.want.Uncertain && len(s.want.Pins) == 0 && s.want.Class.Kind != locks.Table
 }
 
 func pinsDiffer(a, b *locks.Lock) bool {

@@ -171,7 +171,7 @@ func (f *finder) close() {
 func hasShortCut(ring []*step) bool {
 	for i := 0; len(ring) > 2 && i < len(ring); i++ {
 		want := ring[i].want
-		if want.Class.Kind == locks.Table && slices.ContainsFunc(ring[(i+2)%len(ring)].edge.Held, func(l locks.Lock) bool {
+		if !ring[i].plain && want.Class.Kind == locks.Table && slices.ContainsFunc(ring[(i+2)%len(ring)].edge.Held, func(l locks.Lock) bool {
 			return l.Class == want.Class && l.Mode.Conflicts(want.Mode) && !l.Ignored && !l.Uncertain
 		}) {
 			return true

@@ -20,6 +20,10 @@ type step struct {
 	written, loops     bool
 	// wantsAny is set when the wanted lock can be any instance of its class that another holds.
 	wantsAny bool
+	// heldNames and wantNames have the instances of the joint and of the wanted lock.
+	heldNames, wantNames nameFilter
+	// plain is set when nothing in the two locks themselves can weaken a ring, or give it a short cut.
+	plain bool
 
 	// The rest is set only for steps that lie in a tangle.
 	tangle   *tangle
@@ -143,6 +147,7 @@ func partiesOf(steps []*step, tangles []*tangle) (parties []*party) {
 		if s.edge.Path != nil {
 			begin = s.edge.Path.Site
 		}
+		s.heldNames, s.wantNames, s.plain = namesOf(s.held), namesOf(s.want), isPlain(s)
 		s.function, s.pathSite = functionOf(s.held.Site, s.want.Site, begin), lines.of(begin)
 		all = append(all, entry{int64(s.heldClass)<<32 | int64(s.wantClass), s})
 	}

@@ -72,6 +72,7 @@ func BenchmarkOneLongTransaction(b *testing.B) {
 					elapsed = time.Since(start)
 					b.ReportMetric((liveMegabytes()-before)*(1<<20)/float64(n), "held-bytes/row")
 					exec(b, conn, "ROLLBACK")
+					r.Take() // so that the next run starts with nothing held
 				}
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(float64(elapsed.Nanoseconds())/1e3/float64(n), "µs/row")
