@@ -39,7 +39,7 @@ func (s *Session) lookUp(plans []*Plan, caller *Caller, query fkeys.Query) {
 	if len(plans) == 0 || !s.maySnapshot(plans[0].statement(0)) {
 		query = nil
 	}
-	if query != nil && s.isOutdated(caller) {
+	if query != nil && s.isOutdated(caller.Root) {
 		put(&s.roots, caller.Root, true)
 		s.forgetSchema()
 	}
@@ -69,8 +69,8 @@ func (s *Session) lookUp(plans []*Plan, caller *Caller, query fkeys.Query) {
 
 // isOutdated reports whether the schema must be read again. A test may have changed
 // tables on a connection that nobody traces, so each test starts afresh.
-func (s *Session) isOutdated(caller *Caller) bool {
-	return s.seenEpoch != s.epoch.Load() || !s.roots[caller.Root]
+func (s *Session) isOutdated(root string) bool {
+	return s.seenEpoch != s.epoch.Load() || !s.roots[root]
 }
 
 // maySnapshot reports whether a query may run ahead of next. One that came

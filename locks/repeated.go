@@ -4,20 +4,25 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/internal/routine"
 )
 
 // The routine texts that a schema remembers are few and short.
 const maxRoutineTexts, maxRoutineBytes = 256, 4 << 10
 
-// Routine reports whether the session may hear of a statement late, along with
+func init() {
+	routine.TestOf = func(s routine.Session) routine.Test { return s.(*Session).isRoutine }
+}
+
+// isRoutine reports whether the session may hear of a statement late, along with
 // other routine ones and in order. Such a statement has run before, needs no
 // lookup, and cannot make another need one.
-func (s *Session) Routine(sql string, caller *Caller) bool {
+func (s *Session) isRoutine(sql, root string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// The end of a transaction that ran DDL or set the search path changes what names mean.
 	unsettled := s.defined || s.repathed || len(s.pending) > 0 || s.schema.sawAbsent
-	return !unsettled && s.schema.isLight() && s.schema.routine[sql] && !s.isOutdated(caller)
+	return !unsettled && s.schema.isLight() && s.schema.routine[sql] && !s.isOutdated(root)
 }
 
 // markRoutine takes a plan for which nothing is missing from the schema.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockdep/lockdep/fkeys"
 	"github.com/lockdep/lockdep/internal/bulk"
+	"github.com/lockdep/lockdep/internal/routine"
 	"github.com/lockdep/lockdep/locks"
 	"github.com/lockdep/lockdep/tracer"
 )
@@ -24,10 +25,11 @@ type executionMemory struct {
 
 // A connection turns the tracer's events into a session's executions.
 type connection struct {
-	ledger   *locks.Ledger
-	lagging  *lagging
-	session  *locks.Session
-	expected expected
+	ledger    *locks.Ledger
+	lagging   *lagging
+	session   *locks.Session
+	isRoutine routine.Test
+	expected  expected
 	// ended is set when a transaction may have ended since the last write.
 	ended bool
 
@@ -75,7 +77,7 @@ func (c *connection) planOf(request *tracer.Request) *locks.Plan {
 }
 
 func (c *connection) Routine(sql string, call tracer.Call) bool {
-	return c.session.Routine(sql, callerOf(call))
+	return c.isRoutine(sql, callerOf(call).Root)
 }
 
 func (c *connection) Lags(catchUp func()) { c.lagging.add(c, catchUp) }

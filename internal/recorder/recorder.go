@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/lockdep/lockdep/internal/routine"
 	"github.com/lockdep/lockdep/locks"
 	"github.com/lockdep/lockdep/tracer"
 )
@@ -114,7 +115,8 @@ type watcher struct {
 }
 
 func (w *watcher) Connected(database string) tracer.Observer {
-	return &connection{ledger: &w.recorder.ledger, lagging: &w.recorder.lagging, session: w.recorder.ledger.Session(database)}
+	session := w.recorder.ledger.Session(database)
+	return &connection{ledger: &w.recorder.ledger, lagging: &w.recorder.lagging, session: session, isRoutine: routine.TestOf(session)}
 }
 
 func (w *watcher) Called(ctx context.Context, stack []uintptr) tracer.Call {
