@@ -20,10 +20,6 @@ type step struct {
 	written, loops     bool
 	// wantsAny is set when the wanted lock can be any instance of its class that another holds.
 	wantsAny bool
-	// heldNames and wantNames have the instances of the joint and of the wanted lock.
-	heldNames, wantNames nameFilter
-	// plain is set when nothing in the two locks themselves can weaken a ring, or give it a short cut.
-	plain bool
 
 	// The rest is set only for steps that lie in a tangle.
 	tangle   *tangle
@@ -31,6 +27,10 @@ type step struct {
 	pathSite string
 	party    *party
 	rank     int
+	// heldNames and wantNames have the instances of the joint and of the wanted lock.
+	heldNames, wantNames nameFilter
+	// plain is set when nothing in the two locks themselves can weaken a ring, or give it a short cut.
+	plain bool
 }
 
 // A party is the steps that differ only in the instances that the tests used.

@@ -57,6 +57,14 @@ func (b *bench) exec(conn *pgx.Conn, sql string, args ...any) {
 	}
 }
 
+// close leaves no chance for a later lookup.
+func (b *bench) close(conn *pgx.Conn) {
+	b.t.Helper()
+	if err := conn.Close(context.Background()); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
 // run sends each statement from a call site of its own.
 func (b *bench) run(conn *pgx.Conn, statements ...string) {
 	b.t.Helper()

@@ -19,14 +19,6 @@ func (b *bench) repeat(conn *pgx.Conn, statements ...string) {
 	}
 }
 
-// close leaves no chance for a later lookup.
-func (b *bench) close(conn *pgx.Conn) {
-	b.t.Helper()
-	if err := conn.Close(context.Background()); err != nil {
-		b.t.Fatal(err)
-	}
-}
-
 func TestRepeatedStatementsAreAllSeen(t *testing.T) {
 	b := newBench(t, twoTables)
 	conn := b.traced(cached)

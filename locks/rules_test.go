@@ -114,9 +114,7 @@ func (b *bench) check(s scenario, mode pgx.QueryExecMode) {
 		for j, line := range path {
 			from(64*(i+1)+j, func() { b.play(conn, line) })
 		}
-		if err := conn.Close(context.Background()); err != nil {
-			b.t.Fatal(err)
-		}
+		b.close(conn)
 	}
 	taken := b.recorder.Take()
 	if got := findings(taken.Edges); got != s.want {

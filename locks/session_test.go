@@ -74,7 +74,7 @@ func TestTableThatAppearsLaterIsLookedUpAgain(t *testing.T) {
 }
 
 func TestCopyChecksForeignKeys(t *testing.T) {
-	b := newBench(t, twoTables+"ALTER TABLE child ADD FOREIGN KEY (a) REFERENCES a")
+	b := newBench(t, childOfA)
 	conn := b.traced(cached)
 	b.run(conn, slices.Concat(aThenB, bThenChild[:2])...)
 	if _, err := conn.CopyFrom(context.Background(), pgx.Identifier{"child"}, []string{"a"}, pgx.CopyFromRows([][]any{{1}, {2}})); err != nil {
