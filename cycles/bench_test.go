@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/lockdep/lockdep/cycles"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A trial times Find on some graphs, one after the other. Its figures are for one graph.
 type trial struct {
-	graphs          [][]locks.Edge
+	graphs          [][]model.Edge
 	seconds         []float64
 	findings, steps float64
 }

@@ -4,19 +4,19 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A classID stands for a class, and is much cheaper to compare and to look up.
 type classID int32
 
 // A classTable has each class at the index of its ID. IDs sort as their classes do.
-type classTable []locks.Class
+type classTable []model.Class
 
 // numberClasses gives the steps the IDs of their classes.
 func numberClasses(steps []*step) (table classTable) {
-	asMet := map[locks.Class]classID{}
-	number := func(c locks.Class) classID {
+	asMet := map[model.Class]classID{}
+	number := func(c model.Class) classID {
 		id, known := asMet[c]
 		if !known {
 			id = classID(len(table))
@@ -27,7 +27,7 @@ func numberClasses(steps []*step) (table classTable) {
 	for _, s := range steps {
 		s.heldClass, s.wantClass = number(s.held.Class), number(s.want.Class)
 	}
-	slices.SortFunc(table, locks.Class.Compare)
+	slices.SortFunc(table, model.Class.Compare)
 	sorted := make([]classID, len(table))
 	for id, c := range table {
 		sorted[asMet[c]] = classID(id)
@@ -38,8 +38,8 @@ func numberClasses(steps []*step) (table classTable) {
 	return table
 }
 
-func (t classTable) classes(ids []classID) []locks.Class {
-	classes := make([]locks.Class, len(ids))
+func (t classTable) classes(ids []classID) []model.Class {
+	classes := make([]model.Class, len(ids))
 	for i, id := range ids {
 		classes[i] = t[id]
 	}
@@ -54,7 +54,7 @@ func sortedSet(ids []classID) []classID {
 // A classFilter has a bit for each of some classes. Two that share no bit share no class.
 type classFilter uint64
 
-func filterOf(held []locks.Lock) (filter classFilter) {
+func filterOf(held []model.Lock) (filter classFilter) {
 	for i := range held {
 		filter |= 1 << (maphash.String(digestSeed, held[i].Class.Name) % 64)
 	}
@@ -64,7 +64,7 @@ func filterOf(held []locks.Lock) (filter classFilter) {
 // A nameFilter is like a classFilter, for the names of instances.
 type nameFilter uint64
 
-func namesOf(l *locks.Lock) (filter nameFilter) {
+func namesOf(l *model.Lock) (filter nameFilter) {
 	if isWhole(l.Class) {
 		return ^filter
 	}
@@ -77,9 +77,9 @@ func namesOf(l *locks.Lock) (filter nameFilter) {
 }
 
 // synonyms maps a class to another that is the same table.
-type synonyms map[locks.Class]locks.Class
+type synonyms map[model.Class]model.Class
 
-func (s synonyms) of(c locks.Class) locks.Class {
+func (s synonyms) of(c model.Class) model.Class {
 	for {
 		other, found := s[c]
 		if !found {
@@ -89,7 +89,7 @@ func (s synonyms) of(c locks.Class) locks.Class {
 	}
 }
 
-func (s synonyms) join(a, b locks.Class) {
+func (s synonyms) join(a, b model.Class) {
 	// The greater shape stands for both, so that an unread table's empty one never does.
 	switch a, b = s.of(a), s.of(b); {
 	case a.Compare(b) < 0:
@@ -99,7 +99,7 @@ func (s synonyms) join(a, b locks.Class) {
 	}
 }
 
-func eachLock(edges []locks.Edge, visit func(*locks.Lock)) {
+func eachLock(edges []model.Edge, visit func(*model.Lock)) {
 	for i := range edges {
 		visit(&edges[i].Want)
 		for j := range edges[i].Held {
@@ -110,18 +110,18 @@ func eachLock(edges []locks.Edge, visit func(*locks.Lock)) {
 
 // unify ties the classes of a table before and after an ALTER, and a table known
 // only by name to the one table of that name.
-func unify(edges []locks.Edge) synonyms {
-	s, seen := synonyms{}, map[locks.Class]bool{}
-	eachLock(edges, func(l *locks.Lock) {
+func unify(edges []model.Edge) synonyms {
+	s, seen := synonyms{}, map[model.Class]bool{}
+	eachLock(edges, func(l *model.Lock) {
 		seen[l.Class] = true
 		for _, alias := range l.Aliases {
 			s.join(l.Class, alias)
 		}
 	})
-	shapes := map[locks.Class][]locks.Class{}
+	shapes := map[model.Class][]model.Class{}
 	for c := range seen {
-		unread := locks.Class{Kind: c.Kind, Name: c.Name}
-		if c.Kind != locks.Advisory && c != unread && seen[unread] && !slices.Contains(shapes[unread], s.of(c)) {
+		unread := model.Class{Kind: c.Kind, Name: c.Name}
+		if c.Kind != model.Advisory && c != unread && seen[unread] && !slices.Contains(shapes[unread], s.of(c)) {
 			shapes[unread] = append(shapes[unread], s.of(c))
 		}
 	}
@@ -134,7 +134,7 @@ func unify(edges []locks.Edge) synonyms {
 }
 
 // applyTo returns the edges with one class for each table, and leaves the caller's as they are.
-func (s synonyms) applyTo(edges []locks.Edge) []locks.Edge {
+func (s synonyms) applyTo(edges []model.Edge) []model.Edge {
 	if len(s) == 0 {
 		return edges
 	}
@@ -142,6 +142,6 @@ func (s synonyms) applyTo(edges []locks.Edge) []locks.Edge {
 	for i := range edges {
 		edges[i].Held = slices.Clone(edges[i].Held)
 	}
-	eachLock(edges, func(l *locks.Lock) { l.Class = s.of(l.Class) })
+	eachLock(edges, func(l *model.Lock) { l.Class = s.of(l.Class) })
 	return edges
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // Level says how sure a finding is.
@@ -55,7 +55,7 @@ type Cycle struct {
 	// Doubt is empty for a deadlock.
 	Doubt Doubt `json:"doubt,omitempty"`
 	// Classes has the classes on which the paths meet, sorted.
-	Classes []locks.Class `json:"classes"`
+	Classes []model.Class `json:"classes"`
 	// Ring is one way to deadlock: each step wants what the next one holds, and
 	// the last wants what the first holds. A step appears twice when a path meets
 	// its own copy.
@@ -65,7 +65,7 @@ type Cycle struct {
 	Steps []Step `json:"steps"`
 	// Guard is set when every path of Ring first locks a different instance of
 	// this class, which may keep them apart in production.
-	Guard locks.Class `json:"guard,omitzero"`
+	Guard model.Class `json:"guard,omitzero"`
 	// Tangle is shared by the findings whose classes all reach each other.
 	Tangle int `json:"tangle"`
 }
@@ -77,9 +77,9 @@ type Step struct {
 	// from one stack it is the first caller past generated code and driver wrappers.
 	Function string `json:"function"`
 	// Held is the lock that another path waits for.
-	Held locks.Lock `json:"held"`
+	Held model.Lock `json:"held"`
 	// Edge has the wanted lock, the path, and all else that it holds.
-	Edge locks.Edge `json:"edge"`
+	Edge model.Edge `json:"edge"`
 }
 
 // Error is the error of [Find]. It carries the findings of level [Deadlock].

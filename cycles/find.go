@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // Find returns the findings among the edges: deadlocks, then risks, then notes,
@@ -18,9 +18,9 @@ import (
 //
 // guards are classes that always serialise their holders, whatever instances the
 // tests used.
-func Find(edges []locks.Edge, guards ...locks.Class) ([]Cycle, error) {
+func Find(edges []model.Edge, guards ...model.Class) ([]Cycle, error) {
 	names := unify(edges)
-	f := finder{judge: judge{declared: map[locks.Class]bool{}}, budget: maxProbes}
+	f := finder{judge: judge{declared: map[model.Class]bool{}}, budget: maxProbes}
 	for _, guard := range guards {
 		f.declared[names.of(guard)] = true
 	}

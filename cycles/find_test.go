@@ -13,29 +13,29 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lockdep/lockdep/cycles"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
-func rowsOf(table string) locks.Class { return locks.Class{Kind: locks.Rows, Name: table, Shape: "s"} }
+func rowsOf(table string) model.Class { return model.Class{Kind: model.Rows, Name: table, Shape: "s"} }
 
-func row(table string, id int, mode locks.Mode) locks.Lock {
-	return locks.Lock{Class: rowsOf(table), Mode: mode, Instances: []locks.Instance{{{Key: "id", Value: strconv.Itoa(id)}}}}
+func row(table string, id int, mode model.Mode) model.Lock {
+	return model.Lock{Class: rowsOf(table), Mode: mode, Instances: []model.Instance{{{Key: "id", Value: strconv.Itoa(id)}}}}
 }
 
 // edge holds all the locks but the last, each from a line of one function.
-func edge(function string, taken ...locks.Lock) locks.Edge {
+func edge(function string, taken ...model.Lock) model.Edge {
 	for i := range taken {
-		taken[i].Site = &locks.Site{Frames: []locks.Frame{{Function: function, File: "app.go", Line: i + 1}}}
+		taken[i].Site = &model.Site{Frames: []model.Frame{{Function: function, File: "app.go", Line: i + 1}}}
 	}
-	return locks.Edge{Path: &locks.Path{Site: taken[0].Site}, Held: taken[:len(taken)-1], Want: taken[len(taken)-1]}
+	return model.Edge{Path: &model.Path{Site: taken[0].Site}, Held: taken[:len(taken)-1], Want: taken[len(taken)-1]}
 }
 
-func update(table string, id int) locks.Lock { return row(table, id, locks.ForUpdate) }
+func update(table string, id int) model.Lock { return row(table, id, model.ForUpdate) }
 
 func TestErrorCarriesTheDeadlocks(t *testing.T) {
 	doubtful := update("d", 1)
 	doubtful.Uncertain = true
-	found, err := cycles.Find([]locks.Edge{
+	found, err := cycles.Find([]model.Edge{
 		edge("app.x", update("c", 1), doubtful), edge("app.y", update("d", 1), update("c", 1)),
 		edge("app.pay", update("a", 1), update("b", 1)), edge("app.refund.func1.2", update("b", 2), update("a", 2)),
 	})
@@ -52,7 +52,7 @@ func TestErrorCarriesTheDeadlocks(t *testing.T) {
 }
 
 func TestDeclaredGuardSerialisesAnyInstances(t *testing.T) {
-	edges := []locks.Edge{
+	edges := []model.Edge{
 		edge("app.pay", update("tenant", 1), update("a", 1), update("b", 1)),
 		edge("app.refund", update("tenant", 2), update("b", 2), update("a", 2)),
 	}
@@ -65,7 +65,7 @@ func TestDeclaredGuardSerialisesAnyInstances(t *testing.T) {
 }
 
 func TestEveryFunctionOnARingTakesPart(t *testing.T) {
-	var edges []locks.Edge
+	var edges []model.Edge
 	for i, pair := range [][2]string{{"a", "b"}, {"b", "c"}, {"c", "a"}} {
 		for j := range 10 {
 			edges = append(edges, edge(fmt.Sprintf("app.f%d_%d", i, j), update(pair[0], j), update(pair[1], j)))
@@ -77,8 +77,8 @@ func TestEveryFunctionOnARingTakesPart(t *testing.T) {
 }
 
 // stack reads frames such as "db.Exec:3", innermost first. A file is named after its package.
-func stack(frames string) *locks.Site {
-	site := &locks.Site{}
+func stack(frames string) *model.Site {
+	site := &model.Site{}
 	for frame := range strings.FieldsSeq(frames) {
 		function, number, _ := strings.Cut(frame, ":")
 		line, _ := strconv.Atoi(number)
@@ -86,7 +86,7 @@ func stack(frames string) *locks.Site {
 		if file == "sqlc" {
 			file = "query.sql"
 		}
-		site.Frames = append(site.Frames, locks.Frame{Function: function, File: file + ".go", Line: line})
+		site.Frames = append(site.Frames, model.Frame{Function: function, File: file + ".go", Line: line})
 	}
 	return site
 }
@@ -108,12 +108,12 @@ func TestFunctionOfAStatementThatTakesBothLocks(t *testing.T) {
 		{"generated code", "db.run:1 sqlc.(*Queries).Pay:1 app.each:1 app.Pay:2", "app.Pay:1", "app.each"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			e := locks.Edge{Held: []locks.Lock{update("a", 1)}, Want: update("b", 1)}
+			e := model.Edge{Held: []model.Lock{update("a", 1)}, Want: update("b", 1)}
 			e.Held[0].Site, e.Want.Site = stack(c.statement), stack(c.statement)
 			if c.begin != "" {
-				e.Path = &locks.Path{Site: stack(c.begin)}
+				e.Path = &model.Path{Site: stack(c.begin)}
 			}
-			found, _ := cycles.Find([]locks.Edge{e, edge("app.refund", update("b", 2), update("a", 2))})
+			found, _ := cycles.Find([]model.Edge{e, edge("app.refund", update("b", 2), update("a", 2))})
 			if len(found) != 1 {
 				t.Fatalf("found %+v", found)
 			}
@@ -126,7 +126,7 @@ func TestFunctionOfAStatementThatTakesBothLocks(t *testing.T) {
 
 func TestLongRing(t *testing.T) {
 	const n = 300
-	var edges []locks.Edge
+	var edges []model.Edge
 	for i := range n {
 		edges = append(edges, edge(fmt.Sprint("app.f", i), update(fmt.Sprint("t", i), 1), update(fmt.Sprint("t", (i+1)%n), 2)))
 	}
@@ -137,7 +137,7 @@ func TestLongRing(t *testing.T) {
 
 // Every ring here passes two steps that share a guard, and there are far too many to try.
 func TestSearchStopsWithANote(t *testing.T) {
-	edges := []locks.Edge{edge("app.in", update("guard", 1), update("start", 1), update("t0", 1))}
+	edges := []model.Edge{edge("app.in", update("guard", 1), update("start", 1), update("t0", 1))}
 	const n = 30
 	for i := range n {
 		for j := i + 1; j < n; j++ {
@@ -152,16 +152,16 @@ func TestSearchStopsWithANote(t *testing.T) {
 }
 
 // canDeadlock tries every sequence of edges, on tables of one row each.
-func canDeadlock(edges, ring []locks.Edge) bool {
-	blocks := func(holder locks.Edge, l locks.Lock) bool {
-		return slices.ContainsFunc(holder.Held, func(h locks.Lock) bool { return h.Class == l.Class && h.Mode.Conflicts(l.Mode) })
+func canDeadlock(edges, ring []model.Edge) bool {
+	blocks := func(holder model.Edge, l model.Lock) bool {
+		return slices.ContainsFunc(holder.Held, func(h model.Lock) bool { return h.Class == l.Class && h.Mode.Conflicts(l.Mode) })
 	}
 	if len(ring) > 1 && blocks(ring[0], ring[len(ring)-1].Want) {
 		return true
 	}
-	return len(ring) < 5 && slices.ContainsFunc(edges, func(e locks.Edge) bool {
-		excludes := func(other locks.Edge) bool {
-			return slices.ContainsFunc(e.Held, func(l locks.Lock) bool { return blocks(other, l) })
+	return len(ring) < 5 && slices.ContainsFunc(edges, func(e model.Edge) bool {
+		excludes := func(other model.Edge) bool {
+			return slices.ContainsFunc(e.Held, func(l model.Lock) bool { return blocks(other, l) })
 		}
 		return (ring == nil || blocks(e, ring[len(ring)-1].Want)) && !slices.ContainsFunc(ring, excludes) &&
 			canDeadlock(edges, append(slices.Clip(ring), e))
@@ -169,10 +169,10 @@ func canDeadlock(edges, ring []locks.Edge) bool {
 }
 
 func TestFindAgreesWithExhaustiveSearch(t *testing.T) {
-	generate := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) locks.Edge {
-		var taken []locks.Lock
+	generate := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) model.Edge {
+		var taken []model.Lock
 		for _, table := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a", "b", "c", "d", "e"}), 2, 3, rapid.ID).Draw(t, "tables") {
-			taken = append(taken, row(table, 1, locks.ForUpdate-locks.Mode(rapid.IntRange(0, 3).Draw(t, "mode"))))
+			taken = append(taken, row(table, 1, model.ForUpdate-model.Mode(rapid.IntRange(0, 3).Draw(t, "mode"))))
 		}
 		return edge(fmt.Sprint("app.f", rapid.Int().Draw(t, "function")), taken...)
 	}), 2, 8)
@@ -207,7 +207,7 @@ func summary(found []cycles.Cycle) (lines []string) {
 
 // randomEdges makes distinct edges between tables, of which one in backwards goes
 // against the tables' order.
-func randomEdges(seed uint64, tables, count, backwards int) (edges []locks.Edge) {
+func randomEdges(seed uint64, tables, count, backwards int) (edges []model.Edge) {
 	random := rand.New(rand.NewPCG(seed, 2))
 	for i := range count {
 		from, to := random.IntN(tables), random.IntN(tables-1)

@@ -3,7 +3,7 @@ package cycles
 import (
 	"slices"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A node is something that can be held. An arc leads from it to something for
@@ -64,7 +64,7 @@ func (g *graph) connect(from, to *node, s *step) {
 func classGraph(steps []*step) *graph {
 	type holding struct {
 		class   classID
-		mode    locks.Mode
+		mode    model.Mode
 		written bool
 	}
 	type heldNode struct {
@@ -93,10 +93,10 @@ func classGraph(steps []*step) *graph {
 // instanceGraph has a node for each table, and for each row and key that the tests used.
 func instanceGraph(steps []*step) *graph {
 	g, nodes := &graph{arcs: map[[2]*node]*arc{}}, map[instanceID]*node{}
-	nodesOf := func(l *locks.Lock) (found []*node) {
+	nodesOf := func(l *model.Lock) (found []*node) {
 		names := slices.Concat(l.Instances...)
 		if isWhole(l.Class) {
-			names = []locks.Name{{}}
+			names = []model.Name{{}}
 		}
 		for _, name := range names {
 			n, _ := nodeFor(g, nodes, instanceID{l.Class, name})
@@ -116,7 +116,7 @@ func instanceGraph(steps []*step) *graph {
 }
 
 // isWhole reports whether a class is its own only instance.
-func isWhole(c locks.Class) bool { return c.Kind == locks.Table || c.Kind == locks.Snapshots }
+func isWhole(c model.Class) bool { return c.Kind == model.Table || c.Kind == model.Snapshots }
 
 // tangles finds the components that hold a ring, by Tarjan's algorithm, and drops all other arcs.
 func (g *graph) tangles() (tangles []*tangle) {

@@ -3,12 +3,12 @@ package cycles
 import (
 	"slices"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A judge decides whether a ring can happen, and how sure that is.
 type judge struct {
-	declared map[locks.Class]bool
+	declared map[model.Class]bool
 }
 
 // exclusion says what keeps two steps from being reached at once. It is 0 for nothing.
@@ -20,11 +20,11 @@ const (
 	guarded
 )
 
-func shareInstance(a, b *locks.Lock) bool {
-	return isWhole(a.Class) || slices.ContainsFunc(a.Instances, func(i locks.Instance) bool { return holdsInstance(b, i) })
+func shareInstance(a, b *model.Lock) bool {
+	return isWhole(a.Class) || slices.ContainsFunc(a.Instances, func(i model.Instance) bool { return holdsInstance(b, i) })
 }
 
-func holdsInstance(l *locks.Lock, instance locks.Instance) bool {
+func holdsInstance(l *model.Lock, instance model.Instance) bool {
 	return slices.ContainsFunc(l.Instances, instance.Is)
 }
 
@@ -53,9 +53,9 @@ func (j judge) exclusion(a, b *step) (worst exclusion) {
 			case x.NoGuard, y.NoGuard, !shareInstance(x, y):
 			case !isCopy(a, b):
 				return guarded
-			case x.Mode == locks.UniqueKey && (x == a.held || y == b.held):
+			case x.Mode == model.UniqueKey && (x == a.held || y == b.held):
 				worst = otherRowsOnly
-			case x.Mode == locks.UniqueKey, refersToJoint(x, a), refersToJoint(x, b):
+			case x.Mode == model.UniqueKey, refersToJoint(x, a), refersToJoint(x, b):
 				// Each copy has its own such row, and they still share the contended one.
 			case takesSeveral(x, a, b):
 				worst = otherRowsOnly
@@ -68,21 +68,21 @@ func (j judge) exclusion(a, b *step) (worst exclusion) {
 }
 
 // partlyTaken reports whether a lock stands for those rows that a statement has reached so far.
-func partlyTaken(l *locks.Lock) bool { return l.NoGuard && l.Order.Direction == locks.Unordered }
+func partlyTaken(l *model.Lock) bool { return l.NoGuard && l.Order.Direction == model.Unordered }
 
-func refersToJoint(l *locks.Lock, s *step) bool {
+func refersToJoint(l *model.Lock, s *step) bool {
 	eachOthers := s.moves() && slices.Contains(s.want.Owners, l.Class.Name)
-	return l != s.held && s.want.Class.Kind == locks.Rows && slices.Contains(l.Owners, s.want.Class.Name) && !eachOthers
+	return l != s.held && s.want.Class.Kind == model.Rows && slices.Contains(l.Owners, s.want.Class.Name) && !eachOthers
 }
 
 // takesSeveral reports whether the steps name more than one instance of a lock's class.
-func takesSeveral(l *locks.Lock, steps ...*step) bool {
+func takesSeveral(l *model.Lock, steps ...*step) bool {
 	if len(l.Instances) == 0 {
 		return false
 	}
-	hasOther := func(other *locks.Lock) bool {
-		return other.Class == l.Class && other.Mode != locks.UniqueKey && !other.Exact &&
-			slices.ContainsFunc(other.Instances, func(i locks.Instance) bool { return !i.Is(l.Instances[0]) })
+	hasOther := func(other *model.Lock) bool {
+		return other.Class == l.Class && other.Mode != model.UniqueKey && !other.Exact &&
+			slices.ContainsFunc(other.Instances, func(i model.Instance) bool { return !i.Is(l.Instances[0]) })
 	}
 	for _, s := range steps {
 		if hasOther(s.want) {
@@ -103,8 +103,8 @@ func meets(a, b *step) bool {
 }
 
 // wantsAny reports whether mayBeOneInstance would find nothing against a wanted lock.
-func wantsAny(want *locks.Lock) bool {
-	return cascadeOf(want) == "" && !want.Exact && want.Mode != locks.UniqueKey && want.Over == 0
+func wantsAny(want *model.Lock) bool {
+	return cascadeOf(want) == "" && !want.Exact && want.Mode != model.UniqueKey && want.Over == 0
 }
 
 func mayBeOneInstance(a, b *step) bool {
@@ -112,7 +112,7 @@ func mayBeOneInstance(a, b *step) bool {
 	if cascade := cascadeOf(want); cascade != "" && cascade == cascadeOf(held) {
 		return false // both would have to hold the row's one parent
 	}
-	isKey := want.Mode == locks.UniqueKey
+	isKey := want.Mode == model.UniqueKey
 	if exact := want.Exact && held.Exact || isKey && (want.Exact || held.Exact); exact && (!shareInstance(want, held) || isKey && isCopy(a, b)) {
 		return false
 	}
@@ -120,11 +120,11 @@ func mayBeOneInstance(a, b *step) bool {
 		return true
 	}
 	// Once the two are one row, a holds it too, which b must have let it do.
-	blocks := func(l *locks.Lock) bool { return l.Class == held.Class && l.Mode.Conflicts(want.Over) }
+	blocks := func(l *model.Lock) bool { return l.Class == held.Class && l.Mode.Conflicts(want.Over) }
 	if blocks(held) {
 		return false
 	}
-	blockedOn := func(instance locks.Instance) bool {
+	blockedOn := func(instance model.Instance) bool {
 		for i := range b.edge.Held {
 			if l := &b.edge.Held[i]; blocks(l) && (holdsInstance(l, instance) || instance == nil && l.Instances == nil) {
 				return true
@@ -135,12 +135,12 @@ func mayBeOneInstance(a, b *step) bool {
 	if held.Instances == nil {
 		return !blockedOn(nil)
 	}
-	return slices.ContainsFunc(held.Instances, func(i locks.Instance) bool { return !blockedOn(i) })
+	return slices.ContainsFunc(held.Instances, func(i model.Instance) bool { return !blockedOn(i) })
 }
 
 // cascadeOf returns the foreign key whose action takes a lock on rows, if one does.
-func cascadeOf(l *locks.Lock) string {
-	if n := len(l.Through); n > 0 && l.Through[n-1].Kind == locks.Cascade && l.Class.Kind == locks.Rows {
+func cascadeOf(l *model.Lock) string {
+	if n := len(l.Through); n > 0 && l.Through[n-1].Kind == model.Cascade && l.Class.Kind == model.Rows {
 		return l.Through[n-1].Name
 	}
 	return ""
@@ -152,11 +152,11 @@ func (j judge) allGuarded(steps []*step) bool {
 	for i := range steps[0].edge.Held {
 		guard := &steps[0].edge.Held[i]
 		holds := func(s *step) bool {
-			return !takesSeveral(guard, s) && slices.ContainsFunc(s.edge.Held, func(l locks.Lock) bool {
+			return !takesSeveral(guard, s) && slices.ContainsFunc(s.edge.Held, func(l model.Lock) bool {
 				return l.Class == guard.Class && l.Mode == guard.Mode && !l.NoGuard && (j.declared[l.Class] || shareInstance(&l, guard))
 			})
 		}
-		if guard.Mode.Conflicts(guard.Mode) && guard.Mode != locks.UniqueKey && (guard.Owners == nil || j.declared[guard.Class]) &&
+		if guard.Mode.Conflicts(guard.Mode) && guard.Mode != model.UniqueKey && (guard.Owners == nil || j.declared[guard.Class]) &&
 			!slices.ContainsFunc(steps, func(s *step) bool { return !holds(s) }) {
 			return true
 		}
@@ -167,7 +167,7 @@ func (j judge) allGuarded(steps []*step) bool {
 // firstLocked returns a class of which every step holds an instance in modes that
 // conflict, and which would be a guard if the instances were the same. It prefers
 // one that owns the ring's tables, and gives the most ways in which it owns any.
-func firstLocked(ring []*step) (guard locks.Class, ownerships int) {
+func firstLocked(ring []*step) (guard model.Class, ownerships int) {
 	if slices.ContainsFunc(ring, func(s *step) bool { return s.holds&ring[0].holds == 0 }) {
 		return guard, 0
 	}
@@ -175,28 +175,28 @@ func firstLocked(ring []*step) (guard locks.Class, ownerships int) {
 		l := &ring[0].edge.Held[i]
 		lacks := func(s *step) bool {
 			return s.held.Class == l.Class && !slices.Contains(s.held.Owners, l.Class.Name) || s.held == l ||
-				!slices.ContainsFunc(s.edge.Held, func(other locks.Lock) bool {
+				!slices.ContainsFunc(s.edge.Held, func(other model.Lock) bool {
 					return other.Class == l.Class && other.Mode.Conflicts(l.Mode) && !partlyTaken(&other)
 				})
 		}
-		if isWhole(l.Class) || l.Mode == locks.UniqueKey || l.Class == ring[0].held.Class || slices.ContainsFunc(ring[1:], lacks) {
+		if isWhole(l.Class) || l.Mode == model.UniqueKey || l.Class == ring[0].held.Class || slices.ContainsFunc(ring[1:], lacks) {
 			continue
 		}
 		if n := ownershipsOf(l.Class, ring); n > 0 {
 			return l.Class, n
 		}
-		if guard == (locks.Class{}) {
+		if guard == (model.Class{}) {
 			guard = l.Class
 		}
 	}
 	return guard, 0
 }
 
-func ownershipsOf(owner locks.Class, ring []*step) (most int) {
+func ownershipsOf(owner model.Class, ring []*step) (most int) {
 	for _, s := range ring {
 		n := 0
 		for _, name := range s.held.Owners {
-			if name == owner.Name && owner.Kind == locks.Rows {
+			if name == owner.Name && owner.Kind == model.Rows {
 				n++
 			}
 		}

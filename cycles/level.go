@@ -3,7 +3,7 @@ package cycles
 import (
 	"slices"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A verdict is what a ring amounts to. The zero verdict is nothing.
@@ -11,7 +11,7 @@ type verdict struct {
 	level Level
 	kind  Kind
 	doubt Doubt
-	guard locks.Class
+	guard model.Class
 }
 
 func all(ring []*step, test func(*step) bool) bool {
@@ -51,7 +51,7 @@ func (j judge) ring(ring []*step) verdict {
 		v.doubt = Loop
 	case ownerships > 0:
 		return verdict{Risk, v.kind, OwnerLockedFirst, v.guard}
-	case v.kind == Upgrade && v.guard != locks.Class{}, len(ring) > 2 && sharesClass(ring), j.needsOtherRows(ring):
+	case v.kind == Upgrade && v.guard != model.Class{}, len(ring) > 2 && sharesClass(ring), j.needsOtherRows(ring):
 		v.doubt = OtherRows
 	default:
 		return v
@@ -81,7 +81,7 @@ func kindOf(ring []*step) Kind {
 // agree reports whether the steps all go up, or all go down, by the same columns.
 func agree(moving []*step) bool {
 	first := moving[0].held.Order
-	return (first.Direction == locks.Ascending || first.Direction == locks.Descending) &&
+	return (first.Direction == model.Ascending || first.Direction == model.Descending) &&
 		all(moving, func(s *step) bool { return s.held.Order.Direction == first.Direction && s.held.Order.By == first.By })
 }
 
@@ -115,7 +115,7 @@ func sharesClass(ring []*step) bool {
 			}
 			for k := range s.edge.Held {
 				x := &s.edge.Held[k]
-				if !x.Exact && slices.ContainsFunc(other.edge.Held, func(y locks.Lock) bool { return x.Mode.Conflicts(y.Mode) && x.Class == y.Class && !y.Exact }) {
+				if !x.Exact && slices.ContainsFunc(other.edge.Held, func(y model.Lock) bool { return x.Mode.Conflicts(y.Mode) && x.Class == y.Class && !y.Exact }) {
 					return true
 				}
 			}
@@ -131,7 +131,7 @@ func weakness(ring []*step, kind Kind) Doubt {
 		case s.plain:
 		case s.held.Uncertain, s.want.Uncertain, s.upgrades() && s.want.Assumed:
 			return UncertainLock
-		case kind != Upgrade && s.moves() && s.held.Order.Direction == locks.Unordered:
+		case kind != Upgrade && s.moves() && s.held.Order.Direction == model.Unordered:
 			return PlanOrder
 		case pinsDiffer(s.want, ring[(i+1)%len(ring)].held):
 			return DifferentPins
@@ -141,19 +141,19 @@ func weakness(ring []*step, kind Kind) Doubt {
 }
 
 func isPlain(s *step) bool {
-	return !s.withinClass() && !s.held.Uncertain && !s.want.Uncertain && len(s.want.Pins) == 0 && s.want.Class.Kind != locks.Table
+	return !s.withinClass() && !s.held.Uncertain && !s.want.Uncertain && len(s.want.Pins) == 0 && s.want.Class.Kind != model.Table
 }
 
-func pinsDiffer(a, b *locks.Lock) bool {
-	return slices.ContainsFunc(a.Pins, func(x locks.Pin) bool {
-		return slices.ContainsFunc(b.Pins, func(y locks.Pin) bool { return x.Column == y.Column && x.Value != y.Value })
+func pinsDiffer(a, b *model.Lock) bool {
+	return slices.ContainsFunc(a.Pins, func(x model.Pin) bool {
+		return slices.ContainsFunc(b.Pins, func(y model.Pin) bool { return x.Column == y.Column && x.Value != y.Value })
 	})
 }
 
 // loops reports whether an edge asks for an instance while holding another of its class.
-func loops(e *locks.Edge) bool {
+func loops(e *model.Edge) bool {
 	for i := range e.Held {
-		if l := &e.Held[i]; l.Order != (locks.Order{}) && l.Class == e.Want.Class && !l.Exact && !e.Want.Exact {
+		if l := &e.Held[i]; l.Order != (model.Order{}) && l.Class == e.Want.Class && !l.Exact && !e.Want.Exact {
 			return true
 		}
 	}

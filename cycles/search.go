@@ -5,7 +5,7 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // The search stops on a count of probes, never on a clock, so that its result is
@@ -171,7 +171,7 @@ func (f *finder) close() {
 func hasShortCut(ring []*step) bool {
 	for i := 0; len(ring) > 2 && i < len(ring); i++ {
 		want := ring[i].want
-		if !ring[i].plain && want.Class.Kind == locks.Table && slices.ContainsFunc(ring[(i+2)%len(ring)].edge.Held, func(l locks.Lock) bool {
+		if !ring[i].plain && want.Class.Kind == model.Table && slices.ContainsFunc(ring[(i+2)%len(ring)].edge.Held, func(l model.Lock) bool {
 			return l.Class == want.Class && l.Mode.Conflicts(want.Mode) && !l.Ignored && !l.Uncertain
 		}) {
 			return true
@@ -222,17 +222,17 @@ var digestSeed = maphash.MakeSeed()
 // digests sums up all that judging looks at: without the instances, and with them.
 func (s *step) digests() (sort, evidence uint64) {
 	type facts struct {
-		class                                      locks.Class
-		mode, over                                 locks.Mode
-		order                                      locks.Order
+		class                                      model.Class
+		mode, over                                 model.Mode
+		order                                      model.Order
 		joint, uncertain, noGuard, upgraded, exact bool
 		named, assumed                             bool
 	}
 	var sorts, instances maphash.Hash
 	sorts.SetSeed(digestSeed)
 	instances.SetSeed(digestSeed)
-	add := func(l *locks.Lock) {
-		if l.Class.Kind == locks.Table && l.Mode <= locks.RowExclusive && l != s.held && l != s.want {
+	add := func(l *model.Lock) {
+		if l.Class.Kind == model.Table && l.Mode <= model.RowExclusive && l != s.held && l != s.want {
 			return // every statement has these, and they seldom guard
 		}
 		maphash.WriteComparable(&sorts, facts{l.Class, l.Mode, l.Over, l.Order, l == s.held, l.Uncertain, l.NoGuard, l.Upgraded, l.Exact, l.Instances != nil, l.Assumed})

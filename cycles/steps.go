@@ -2,21 +2,21 @@ package cycles
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/internal/callsite"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A step is an edge with one of its held locks picked out as a joint.
 type step struct {
-	edge                 *locks.Edge
-	held, want           *locks.Lock
+	edge                 *model.Edge
+	held, want           *model.Lock
 	heldClass, wantClass classID
 	// These sum up the edge's locks, which on a large graph are slow to fetch for each ring.
 	holds              classFilter
-	heldMode, wantMode locks.Mode
+	heldMode, wantMode model.Mode
 	written, loops     bool
 	// wantsAny is set when the wanted lock can be any instance of its class that another holds.
 	wantsAny bool
@@ -51,16 +51,16 @@ func (s *step) withinClass() bool { return s.heldClass == s.wantClass }
 func (s *step) upgrades() bool { return s.withinClass() && s.held.Upgraded }
 
 // moves reports whether it wants another instance of its joint's class.
-func (s *step) moves() bool { return s.withinClass() && s.held.Order != locks.Order{} }
+func (s *step) moves() bool { return s.withinClass() && s.held.Order != model.Order{} }
 
 // waitsFor reports whether a request in this mode can wait for the lock.
-func waitsFor(want locks.Mode, held locks.Mode, written bool) bool {
-	return want.Conflicts(held) || want == locks.UniqueKey && written
+func waitsFor(want model.Mode, held model.Mode, written bool) bool {
+	return want.Conflicts(held) || want == model.UniqueKey && written
 }
 
 // stepsOf leaves out the joints that nothing can meet.
-func stepsOf(edges []locks.Edge) (steps []*step) {
-	wanted := map[locks.Class][]locks.Mode{}
+func stepsOf(edges []model.Edge) (steps []*step) {
+	wanted := map[model.Class][]model.Mode{}
 	keys := keyUses{}
 	for i := range edges {
 		e := &edges[i]
@@ -80,7 +80,7 @@ func stepsOf(edges []locks.Edge) (steps []*step) {
 		ofEdge := step{edge: e, want: &e.Want, wantMode: e.Want.Mode, holds: filterOf(e.Held), loops: loops(e), wantsAny: wantsAny(&e.Want)}
 		for j := range e.Held {
 			held := &e.Held[j]
-			contended := slices.ContainsFunc(wanted[held.Class], func(m locks.Mode) bool { return waitsFor(m, held.Mode, held.Written) })
+			contended := slices.ContainsFunc(wanted[held.Class], func(m model.Mode) bool { return waitsFor(m, held.Mode, held.Written) })
 			if contended && !held.Ignored && !keys.meetsNobody(held) {
 				s := ofEdge
 				s.held, s.heldMode, s.written = held, held.Mode, held.Written
@@ -95,17 +95,17 @@ func stepsOf(edges []locks.Edge) (steps []*step) {
 type keyUses map[instanceID]keyUse
 
 type instanceID struct {
-	class locks.Class
-	name  locks.Name
+	class model.Class
+	name  model.Name
 }
 
 type keyUse struct {
-	path   *locks.Path
+	path   *model.Path
 	shared bool
 }
 
-func (k keyUses) add(l *locks.Lock, path *locks.Path) {
-	if l.Mode != locks.UniqueKey && !l.Written {
+func (k keyUses) add(l *model.Lock, path *model.Path) {
+	if l.Mode != model.UniqueKey && !l.Written {
 		return
 	}
 	for _, instance := range l.Instances {
@@ -116,9 +116,9 @@ func (k keyUses) add(l *locks.Lock, path *locks.Path) {
 	}
 }
 
-func (k keyUses) meetsNobody(l *locks.Lock) bool {
-	return l.Mode == locks.UniqueKey && l.Exact && !slices.ContainsFunc(l.Instances, func(instance locks.Instance) bool {
-		return slices.ContainsFunc(instance, func(name locks.Name) bool { return k[instanceID{l.Class, name}].shared })
+func (k keyUses) meetsNobody(l *model.Lock) bool {
+	return l.Mode == model.UniqueKey && l.Exact && !slices.ContainsFunc(l.Instances, func(instance model.Instance) bool {
+		return slices.ContainsFunc(instance, func(name model.Name) bool { return k[instanceID{l.Class, name}].shared })
 	})
 }
 
@@ -143,12 +143,12 @@ func partiesOf(steps []*step, tangles []*tangle) (parties []*party) {
 		if s.tangle == nil {
 			continue
 		}
-		var begin *locks.Site
+		var begin *model.Site
 		if s.edge.Path != nil {
 			begin = s.edge.Path.Site
 		}
 		s.heldNames, s.wantNames, s.plain = namesOf(s.held), namesOf(s.want), isPlain(s)
-		s.function, s.pathSite = functionOf(s.held.Site, s.want.Site, begin), lines.of(begin)
+		s.function, s.pathSite = callsite.StepFunction(s.held.Site, s.want.Site, begin), lines.of(begin)
 		all = append(all, entry{int64(s.heldClass)<<32 | int64(s.wantClass), s})
 	}
 	slices.SortFunc(all, func(a, b entry) int {
@@ -177,9 +177,9 @@ func partiesOf(steps []*step, tangles []*tangle) (parties []*party) {
 }
 
 // siteLines writes a site out only when it is needed, and only once.
-type siteLines map[*locks.Site]string
+type siteLines map[*model.Site]string
 
-func (l siteLines) of(site *locks.Site) string {
+func (l siteLines) of(site *model.Site) string {
 	line, known := l[site]
 	if !known {
 		line = site.String()
@@ -188,7 +188,7 @@ func (l siteLines) of(site *locks.Site) string {
 	return line
 }
 
-func (l siteLines) compare(a, b *locks.Site) int {
+func (l siteLines) compare(a, b *model.Site) int {
 	if a == b {
 		return 0
 	}
@@ -218,94 +218,13 @@ func (s *step) migration() string {
 
 func compareEvidence(a, b *step) int {
 	return cmp.Or(compareLocks(a.held, b.held), compareLocks(a.want, b.want), strings.Compare(a.pathSite, b.pathSite),
-		slices.CompareFunc(a.edge.Held, b.edge.Held, func(x, y locks.Lock) int { return compareLocks(&x, &y) }))
+		slices.CompareFunc(a.edge.Held, b.edge.Held, func(x, y model.Lock) int { return compareLocks(&x, &y) }))
 }
 
-func compareLocks(a, b *locks.Lock) int {
+func compareLocks(a, b *model.Lock) int {
 	return cmp.Or(a.Class.Compare(b.Class), cmp.Compare(a.Mode, b.Mode), cmp.Compare(a.At, b.At), strings.Compare(a.SQL, b.SQL),
 		cmp.Compare(len(a.Through), len(b.Through)), cmp.Compare(a.Order.Direction, b.Order.Direction),
-		slices.CompareFunc(a.Instances, b.Instances, func(x, y locks.Instance) int {
-			return slices.CompareFunc(x, y, func(m, n locks.Name) int { return strings.Compare(m.Value, n.Value) })
+		slices.CompareFunc(a.Instances, b.Instances, func(x, y model.Instance) int {
+			return slices.CompareFunc(x, y, func(m, n model.Name) int { return strings.Compare(m.Value, n.Value) })
 		}))
-}
-
-// functionOf returns the function in which two stacks part. begin is the stack
-// that began their path.
-func functionOf(held, want, begin *locks.Site) string {
-	if want == nil || len(want.Frames) == 0 {
-		return ""
-	}
-	w := want.Frames
-	at := len(w) - 1
-	if held == nil || len(held.Frames) == 0 || held.Frames[len(held.Frames)-1].Function != w[at].Function {
-		return withoutClosure(w[handWritten(w)].Function)
-	}
-	h := held.Frames
-	for i := len(h) - 1; i > 0 && at > 0 && h[i] == w[at] && h[i-1].Function == w[at-1].Function; i-- {
-		at--
-	}
-	if slices.Equal(h, w) {
-		at = sender(w, begin)
-	}
-	return withoutClosure(w[at].Function)
-}
-
-// sender picks the frame that stands for a statement that takes both locks. The
-// innermost is often a wrapper, whose baseline entry would accept every such statement.
-func sender(frames []locks.Frame, begin *locks.Site) int {
-	if slices.ContainsFunc(frames, isGenerated) {
-		return handWritten(frames)
-	}
-	caller := 0
-	for caller < len(frames)-1 && wrapsDriver(frames[caller]) {
-		caller++
-	}
-	if begin == nil || slices.Equal(begin.Frames, frames) {
-		return caller
-	}
-	for i := caller; i < len(frames); i++ {
-		function := withoutClosure(frames[i].Function)
-		if !slices.ContainsFunc(begin.Frames, func(f locks.Frame) bool { return withoutClosure(f.Function) == function }) {
-			continue
-		}
-		if strings.HasSuffix(frames[i].File, "_test.go") || transactionRunner.MatchString(function) {
-			break
-		}
-		return i
-	}
-	return caller
-}
-
-var (
-	driverMethod = regexp.MustCompile(`(?i)\.[^/]+\.((Exec|Query|QueryRow)(Context)?|SendBatch|CopyFrom)$`)
-	// transactionRunner matches helpers such as WithTx, which all transactions share.
-	transactionRunner = regexp.MustCompile(`(?i)\.((Run|Exec|Do)?(With|Within|In)?(Tx|Txn|Transaction)|Transact)$`)
-)
-
-func wrapsDriver(f locks.Frame) bool { return driverMethod.MatchString(withoutClosure(f.Function)) }
-
-func isGenerated(f locks.Frame) bool {
-	return strings.HasSuffix(f.File, ".sql.go") || strings.HasSuffix(f.File, ".gen.go")
-}
-
-func handWritten(frames []locks.Frame) int {
-	// What generated code calls is a wrapper, which every query shares.
-	i := max(0, slices.IndexFunc(frames, isGenerated))
-	for i < len(frames)-1 && isGenerated(frames[i]) {
-		i++
-	}
-	return i
-}
-
-// withoutClosure drops suffixes such as ".func1.2", which change when closures are added.
-func withoutClosure(function string) string {
-	for {
-		dot := strings.LastIndexByte(function, '.')
-		last := function[dot+1:]
-		stem := strings.TrimRight(last, "0123456789")
-		if dot < 0 || stem == last || stem != "" && stem != "func" && stem != "gowrap" && stem != "deferwrap" {
-			return function
-		}
-		function = function[:dot]
-	}
 }

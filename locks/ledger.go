@@ -1,7 +1,6 @@
 package locks
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -77,11 +76,6 @@ func (l *Ledger) Take() ([]Edge, []Note, Watched) {
 	}
 	p.watched.Classes = slices.SortedFunc(maps.Keys(p.classes), Class.Compare)
 	return p.edges, p.notes, p.watched
-}
-
-// Compare orders classes by name, then by kind and shape.
-func (c Class) Compare(other Class) int {
-	return cmp.Or(cmp.Compare(c.Name, other.Name), cmp.Compare(c.Kind, other.Kind), cmp.Compare(c.Shape, other.Shape))
 }
 
 // Note adds a note, unless the ledger has the same one for the same site.

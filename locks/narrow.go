@@ -83,7 +83,7 @@ func (sc *scope) pinNullness(e *parser.Expr) {
 		e = e.Args[0]
 	}
 	if rs, column := sc.unbound(e.Args[0]); rs != nil {
-		if pin := (Pin{rs.table.Columns[column].Name + " IS NULL", value.Bool(isNull).Text}); !slices.Contains(rs.pins, pin) {
+		if pin := (Pin{Column: rs.table.Columns[column].Name + " IS NULL", Value: value.Bool(isNull).Text}); !slices.Contains(rs.pins, pin) {
 			rs.pins = append(rs.pins, pin)
 		}
 	}

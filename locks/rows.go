@@ -35,7 +35,7 @@ func (p *replayer) rowRequest(rs *rowset, mode Mode, extra traits) *request {
 	for _, b := range rs.bound {
 		if b.many == nil && b.one.Literal && (!rs.fresh || rs.table.inKey[b.column]) {
 			if column := rs.table.Columns[b.column]; !parser.MentionsSecret(column.Name) {
-				req.pins = append(req.pins, Pin{column.Name, bounded(Name{Value: value.Canonical(column.Type, b.one.Text)}).Value})
+				req.pins = append(req.pins, Pin{Column: column.Name, Value: bounded(Name{Value: value.Canonical(column.Type, b.one.Text)}).Value})
 			}
 		}
 	}
@@ -160,7 +160,7 @@ func (d *dimension) count() int {
 }
 
 func (rs *rowset) order() Order {
-	return rs.dim.order(func(sort sortKey) string {
+	return rs.completed(rs.dim.order(func(sort sortKey) string {
 		for column := range rs.table.Columns {
 			if rs.value(column).id == sort.id && sort.id != 0 {
 				return rs.table.Columns[column].Name
@@ -169,12 +169,12 @@ func (rs *rowset) order() Order {
 		return sort.text
 	}, func(by string) bool {
 		return slices.ContainsFunc(rs.table.keys, func(k key) bool { return k.label == by })
-	}).completed(rs)
+	}))
 }
 
 // completed names the whole key when an order's columns are all of it that
 // varies, so that it compares with the order of a loop over that key.
-func (o Order) completed(rs *rowset) Order {
+func (rs *rowset) completed(o Order) Order {
 	for _, k := range rs.table.keys {
 		var varying []string
 		for i, column := range k.columns {

@@ -35,6 +35,30 @@ func (held modeSet) covers(mode Mode) bool {
 	return conflicts[mode]&^keptOut == 0
 }
 
+type modeSet uint32
+
+func setOf(modes ...Mode) (set modeSet) {
+	for _, m := range modes {
+		set |= 1 << m
+	}
+	return set
+}
+
+// between is every mode from first to last.
+func between(first, last Mode) modeSet { return 1<<(last+1) - 1<<first }
+
+// conflicts has, for each mode, those that conflict with it.
+var conflicts = func() (sets [AwaitSnapshots + 1]modeSet) {
+	for a := range Mode(len(sets)) {
+		for b := range Mode(len(sets)) {
+			if a.Conflicts(b) {
+				sets[a] |= setOf(b)
+			}
+		}
+	}
+	return sets
+}()
+
 // standing judges a request for one named row, or for count unnamed ones.
 func (h *holdings) standing(req *request, r row, count int) standing {
 	state := h.state(req.class, r)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/report"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // The scripts of package lockdeptest run each command on real records.
@@ -52,7 +52,7 @@ func TestCommandLine(t *testing.T) {
 func TestPickingAFinding(t *testing.T) {
 	on := func(names ...string) (c cycles.Cycle) {
 		for _, name := range names {
-			c.Classes = append(c.Classes, locks.Class{Kind: locks.Rows, Name: name})
+			c.Classes = append(c.Classes, model.Class{Kind: model.Rows, Name: name})
 		}
 		return c
 	}

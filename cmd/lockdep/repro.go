@@ -13,7 +13,7 @@ import (
 	"github.com/lockdep/lockdep/internal/check"
 	"github.com/lockdep/lockdep/internal/report"
 	"github.com/lockdep/lockdep/internal/repro"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 var reproCommand = command{
@@ -103,7 +103,7 @@ func containsAll(set, members []string) bool {
 	return !slices.ContainsFunc(members, func(m string) bool { return !slices.Contains(set, m) })
 }
 
-func classNames(classes []locks.Class) []string {
+func classNames(classes []model.Class) []string {
 	names := make([]string, len(classes))
 	for i, class := range classes {
 		names[i] = class.String()

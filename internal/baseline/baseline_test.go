@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lockdep/lockdep/cycles"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 const sample = `# Accepted orders.
@@ -85,10 +85,10 @@ func TestBadLinesAreNamed(t *testing.T) {
 func TestAMigrationIsNamedByItsStatement(t *testing.T) {
 	step := cycles.Step{
 		Function: "github.com/pressly/goose.Up",
-		Held:     locks.Lock{Class: locks.Class{Kind: locks.Table, Name: "a"}},
-		Edge: locks.Edge{
-			Path: &locks.Path{DDL: true},
-			Want: locks.Lock{Class: locks.Class{Kind: locks.Table, Name: "b"}, SQL: "\r\nALTER TABLE \"b\"\r\n\tADD c int ;\n"},
+		Held:     model.Lock{Class: model.Class{Kind: model.Table, Name: "a"}},
+		Edge: model.Edge{
+			Path: &model.Path{DDL: true},
+			Want: model.Lock{Class: model.Class{Kind: model.Table, Name: "b"}, SQL: "\r\nALTER TABLE \"b\"\r\n\tADD c int ;\n"},
 		},
 	}
 	if got, want := StepOf(step), sampleEntries[1].Step; got != want {

@@ -10,13 +10,13 @@ import (
 	"github.com/lockdep/lockdep/internal/project"
 	"github.com/lockdep/lockdep/internal/report"
 	"github.com/lockdep/lockdep/internal/store"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A Check is the records of a run, with their findings.
 type Check struct {
 	records   []store.Record
-	edges     []locks.Edge
+	edges     []model.Edge
 	findings  []Finding
 	baselines baselines
 }
@@ -48,7 +48,7 @@ func New(p project.Project, records []store.Record) *Check {
 }
 
 // Edges returns the edges of all the records.
-func (c *Check) Edges() []locks.Edge { return c.edges }
+func (c *Check) Edges() []model.Edge { return c.edges }
 
 // Cycles returns every finding, accepted or not.
 func (c *Check) Cycles() []cycles.Cycle {
@@ -133,7 +133,7 @@ func (c *Check) judge(concerns func(*store.Record) bool) Verdict {
 // key tells findings apart: one set of classes may have a deadlock and a risk.
 func key(c cycles.Cycle) string { return string(c.Level) + report.ID(c) }
 
-func sum(a, b locks.Watched) locks.Watched {
+func sum(a, b model.Watched) model.Watched {
 	a.Statements += b.Statements
 	a.Transactions += b.Transactions
 	a.Locking += b.Locking

@@ -8,23 +8,23 @@ import (
 	"github.com/lockdep/lockdep/internal/check"
 	"github.com/lockdep/lockdep/internal/project"
 	"github.com/lockdep/lockdep/internal/store"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // record is of a package whose one function locks a row of each "table" or
 // "table/shape" in turn. No two packages use the same row.
 func record(pkg, function string, tables ...string) store.Record {
 	r := store.Record{Header: store.Header{Package: pkg}}
-	var taken []locks.Lock
+	var taken []model.Lock
 	for line, table := range tables {
 		name, shape, _ := strings.Cut(table, "/")
-		lock := locks.Lock{
-			Class: locks.Class{Kind: locks.Rows, Name: name, Shape: shape}, Mode: locks.ForUpdate, At: line,
-			Instances: []locks.Instance{{{Key: "id", Value: pkg}}},
-			Site:      &locks.Site{Frames: []locks.Frame{{Function: function, File: function + ".go", Line: line + 1}}},
+		lock := model.Lock{
+			Class: model.Class{Kind: model.Rows, Name: name, Shape: shape}, Mode: model.ForUpdate, At: line,
+			Instances: []model.Instance{{{Key: "id", Value: pkg}}},
+			Site:      &model.Site{Frames: []model.Frame{{Function: function, File: function + ".go", Line: line + 1}}},
 		}
 		if line > 0 {
-			r.Edges = append(r.Edges, locks.Edge{Path: &locks.Path{}, Held: taken, Want: lock})
+			r.Edges = append(r.Edges, model.Edge{Path: &model.Path{}, Held: taken, Want: lock})
 		}
 		taken = append(taken, lock)
 		r.Watched.Classes = append(r.Watched.Classes, lock.Class)

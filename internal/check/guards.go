@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // classesByName returns every class that was locked. Tables of one name and
 // different columns share a key.
-func (c *Check) classesByName() map[string][]locks.Class {
-	classes := map[string][]locks.Class{}
+func (c *Check) classesByName() map[string][]model.Class {
+	classes := map[string][]model.Class{}
 	for _, r := range c.records {
 		for _, class := range r.Watched.Classes {
 			if name := class.String(); !slices.Contains(classes[name], class) {
@@ -32,9 +32,9 @@ func (c *Check) guardNames() []string {
 	return slices.Compact(names)
 }
 
-func (c *Check) guards() []locks.Class {
+func (c *Check) guards() []model.Class {
 	classes := c.classesByName()
-	var guards []locks.Class
+	var guards []model.Class
 	for _, name := range c.guardNames() {
 		guards = append(guards, classes[name]...)
 	}
@@ -54,12 +54,12 @@ func (c *Check) UnknownGuards() []error {
 	return errs
 }
 
-func suggest(classes map[string][]locks.Class) string {
+func suggest(classes map[string][]model.Class) string {
 	const shown = 20
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(classes)) {
 		// Every table is locked as a whole too, which seldom guards anything.
-		if classes[name][0].Kind != locks.Table {
+		if classes[name][0].Kind != model.Table {
 			names = append(names, fmt.Sprintf("%q", name))
 		}
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/store"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A place is where a lock is taken, in terms that hold across packages and
@@ -17,7 +17,7 @@ type place struct {
 	line     int
 }
 
-func placeOf(l *locks.Lock) place {
+func placeOf(l *model.Lock) place {
 	p := place{class: l.Class.Name}
 	if l.Site != nil && len(l.Site.Frames) > 0 {
 		p.function, p.line = l.Site.Frames[0].Function, l.Site.Frames[0].Line

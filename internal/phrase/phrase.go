@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // Printable spells out what a terminal would act on or hide: control characters,
@@ -89,7 +89,7 @@ func Function(function string) string {
 }
 
 // Class names a class. An advisory purpose that would pass for punctuation is quoted.
-func Class(c locks.Class) string {
+func Class(c model.Class) string {
 	name := Shorten(c.String(), 72)
 	if strings.HasSuffix(name, ":") {
 		return `"` + name + `"`
@@ -98,7 +98,7 @@ func Class(c locks.Class) string {
 }
 
 // Instance names one row or key, as in "id = 7".
-func Instance(instance locks.Instance) string {
+func Instance(instance model.Instance) string {
 	if len(instance) == 0 {
 		return ""
 	}
@@ -115,7 +115,7 @@ func Instance(instance locks.Instance) string {
 }
 
 // Through tells how a statement came to take a lock that it does not name.
-func Through(causes []locks.Cause) string {
+func Through(causes []model.Cause) string {
 	links := make([]string, len(causes))
 	for i, cause := range causes {
 		links[i] = string(cause.Kind) + " " + Shorten(cause.Name, 72)

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 func TestWording(t *testing.T) {
@@ -18,8 +18,8 @@ func TestWording(t *testing.T) {
 		{phrase.Function("example.com/app/billing.(*Store[...]).Pay.func2.1"), "billing.Store.Pay"},
 		{phrase.Function("example.com/app.Each-range1"), "app.Each"},
 		{phrase.Function("example.com/app.PayV2"), "app.PayV2"},
-		{phrase.Class(locks.Class{Kind: locks.Advisory, Name: "order:"}), `"advisory order:"`},
-		{phrase.Instance(locks.Instance{{Key: "aisle,bay", Value: "a\x001"}}), "(aisle, bay) = (a, 1)"},
+		{phrase.Class(model.Class{Kind: model.Advisory, Name: "order:"}), `"advisory order:"`},
+		{phrase.Instance(model.Instance{{Key: "aisle,bay", Value: "a\x001"}}), "(aisle, bay) = (a, 1)"},
 	} {
 		if test.got != test.want {
 			t.Errorf("got %q, want %q", test.got, test.want)

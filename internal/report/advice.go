@@ -7,7 +7,7 @@ import (
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // doubt says why a finding is less than a deadlock.
@@ -39,7 +39,7 @@ func uncertainty(c cycles.Cycle) string {
 		if want := s.Edge.Want; want.Assumed {
 			return fmt.Sprintf("the rows of %s could not be named, so %s may ask for others than those held", phrase.Class(want.Class), place(s, want))
 		}
-		for _, l := range []locks.Lock{s.Held, s.Edge.Want} {
+		for _, l := range []model.Lock{s.Held, s.Edge.Want} {
 			if l.Uncertain {
 				return fmt.Sprintf("the statement at %s may not lock %s %s at all", place(s, l), phrase.Class(l.Class), l.Mode)
 			}
@@ -54,7 +54,7 @@ func remedies(f finding) []string {
 	switch {
 	case f.Kind == cycles.Unfinished:
 		return []string{"Mend the other findings among these classes, and run again."}
-	case slices.ContainsFunc(f.Ring, func(s cycles.Step) bool { return s.Edge.Want.Mode == locks.AwaitSnapshots }):
+	case slices.ContainsFunc(f.Ring, func(s cycles.Step) bool { return s.Edge.Want.Mode == model.AwaitSnapshots }):
 		return []string{"Poll for the lock with a pg_try_advisory function: a statement that waits for it keeps a snapshot open, which the index build waits out."}
 	case slices.ContainsFunc(f.Ring, isMigration):
 		ways = mendMigration(f)
@@ -70,7 +70,7 @@ func remedies(f finding) []string {
 		ways = append([]string{oneOrder(f)}, lockParentFirst(f)...)
 	}
 	ways = append(ways, weaken(f)...)
-	if f.Guard != (locks.Class{}) {
+	if f.Guard != (model.Class{}) {
 		ways = append(ways, fmt.Sprintf("If paths that share these rows always lock the same %s first, pass lockdeptest.Guard(%q) to Verify.", phrase.Class(f.Guard), f.Guard.String()))
 	}
 	return distinct(ways)
@@ -91,7 +91,7 @@ func oneOrder(f finding) string {
 	if len(f.Ring) != 2 {
 		return general
 	}
-	functions := map[locks.Class][]string{}
+	functions := map[model.Class][]string{}
 	for _, p := range f.paths {
 		functions[p.Held.Class] = distinct(append(functions[p.Held.Class], pathName(p.Step)))
 	}
@@ -106,11 +106,11 @@ func oneOrder(f finding) string {
 		phrase.Class(common), phrase.Class(odd), phrase.Few(functions[odd], 3), len(functions[common]))
 }
 
-func cameThrough(l locks.Lock, kinds ...locks.CauseKind) bool {
+func cameThrough(l model.Lock, kinds ...model.CauseKind) bool {
 	return len(l.Through) > 0 && slices.Contains(kinds, l.Through[len(l.Through)-1].Kind)
 }
 
-func isKeyCheck(l locks.Lock) bool { return cameThrough(l, locks.ForeignKey, locks.DeferredKey) }
+func isKeyCheck(l model.Lock) bool { return cameThrough(l, model.ForeignKey, model.DeferredKey) }
 
 // next returns the step that holds what step i of the ring wants.
 func next(c cycles.Cycle, i int) cycles.Step { return c.Ring[(i+1)%len(c.Ring)] }
@@ -119,7 +119,7 @@ func next(c cycles.Cycle, i int) cycles.Step { return c.Ring[(i+1)%len(c.Ring)] 
 func lockParentFirst(f finding) (ways []string) {
 	for i, s := range f.Ring {
 		other := next(f.Cycle, i)
-		if len(f.Ring) == 2 && cameThrough(s.Edge.Want, locks.Cascade) && !cameThrough(s.Held, locks.Cascade) && !cameThrough(other.Edge.Want, locks.Cascade) {
+		if len(f.Ring) == 2 && cameThrough(s.Edge.Want, model.Cascade) && !cameThrough(s.Held, model.Cascade) && !cameThrough(other.Edge.Want, model.Cascade) {
 			ways = append(ways, fmt.Sprintf("A cascade locks the parent first. Do the same in %s: lock %s before %s.",
 				pathName(other), phrase.Class(s.Held.Class), place(other, other.Held)))
 		}
@@ -129,9 +129,9 @@ func lockParentFirst(f finding) (ways []string) {
 
 // weaken finds the joints where FOR UPDATE meets a foreign-key check, which no weaker mode would.
 func weaken(f finding) (ways []string) {
-	suggest := func(s cycles.Step, strong, check locks.Lock) {
+	suggest := func(s cycles.Step, strong, check model.Lock) {
 		switch {
-		case strong.Mode != locks.ForUpdate || !isKeyCheck(check):
+		case strong.Mode != model.ForUpdate || !isKeyCheck(check):
 		case !strong.Written:
 			ways = append(ways, fmt.Sprintf("Or lock %s FOR NO KEY UPDATE at %s, which does not conflict with the foreign-key check.", phrase.Class(strong.Class), place(s, strong)))
 		case strong.Uncertain:
@@ -149,12 +149,12 @@ func weaken(f finding) (ways []string) {
 // wantsWholeTable reports whether the step holds rows of the table that it asks for.
 func wantsWholeTable(s cycles.Step) bool {
 	held, want := s.Held.Class, s.Edge.Want.Class
-	return held.Kind == locks.Rows && want.Kind == locks.Table && held.Name == want.Name
+	return held.Kind == model.Rows && want.Kind == model.Table && held.Name == want.Name
 }
 
 func takeStrongerFirst(s cycles.Step) string {
 	want, when := s.Edge.Want, "at"
-	if len(s.Held.Through) > 0 || want.Class.Kind == locks.Table {
+	if len(s.Held.Through) > 0 || want.Class.Kind == model.Table {
 		when = "before"
 	}
 	return fmt.Sprintf("Take the stronger lock first: %s %s, %s %s.", phrase.Class(want.Class), want.Mode, when, place(s, s.Held))
@@ -165,9 +165,9 @@ func sortRows(f finding) (ways []string) {
 	for _, s := range f.Ring {
 		order, want := s.Held.Order, s.Edge.Want
 		switch {
-		case order.Direction == locks.Unordered && want.Class.Kind == locks.Advisory:
+		case order.Direction == model.Unordered && want.Class.Kind == model.Advisory:
 			ways = append(ways, fmt.Sprintf("Take the keys from a subquery with ORDER BY at %s.", place(s, want)))
-		case order.Direction == locks.Unordered:
+		case order.Direction == model.Unordered:
 			ways = append(ways, fmt.Sprintf("Before %s, or in a CTE of that statement, select the rows of %s with ORDER BY %s and %s.",
 				place(s, want), phrase.Class(want.Class), sortKey(s), rowMode(want.Mode)))
 		case order.Sorted:
@@ -187,7 +187,7 @@ func sortKey(s cycles.Step) string {
 	if instances := s.Edge.Want.Instances; key == "" && len(instances) > 0 && len(instances[0]) > 0 {
 		key = instances[0][0].Key
 	}
-	if key == "" && s.Edge.Want.Class.Kind == locks.Advisory {
+	if key == "" && s.Edge.Want.Class.Kind == model.Advisory {
 		return "value"
 	}
 	if key == "" {
@@ -196,9 +196,9 @@ func sortKey(s cycles.Step) string {
 	return phrase.Printable(strings.ReplaceAll(key, ",", ", "))
 }
 
-func rowMode(m locks.Mode) locks.Mode {
-	if m == locks.UniqueKey {
-		return locks.ForUpdate
+func rowMode(m model.Mode) model.Mode {
+	if m == model.UniqueKey {
+		return model.ForUpdate
 	}
 	return m
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // ringsPerTangle is how many findings of one tangle are shown.
@@ -32,7 +32,7 @@ type codePath struct {
 }
 
 // A classStep is an arrow of the lock graph.
-type classStep struct{ held, wanted locks.Class }
+type classStep struct{ held, wanted model.Class }
 
 func classStepOf(s cycles.Step) classStep { return classStep{s.Held.Class, s.Edge.Want.Class} }
 
@@ -86,7 +86,7 @@ func (r Report) finding(c cycles.Cycle) finding {
 // two arms of an upsert do.
 func foldKey(s cycles.Step) string {
 	key := s.Function
-	for _, l := range []locks.Lock{s.Held, s.Edge.Want} {
+	for _, l := range []model.Lock{s.Held, s.Edge.Want} {
 		key += fmt.Sprint("\x00", l.Class, stackOf(l.Site, s.Function).lead)
 		if isMigration(s) {
 			key += l.SQL // all migrations are sent from one line
@@ -114,7 +114,7 @@ func compareSteps(a, b cycles.Step) int {
 
 func isMigration(s cycles.Step) bool { return s.Edge.Path != nil && s.Edge.Path.DDL }
 
-func pathSite(s cycles.Step) *locks.Site {
+func pathSite(s cycles.Step) *model.Site {
 	if s.Edge.Path == nil {
 		return nil
 	}
@@ -122,7 +122,7 @@ func pathSite(s cycles.Step) *locks.Site {
 }
 
 func testOf(s cycles.Step) string {
-	for _, site := range []*locks.Site{s.Edge.Want.Site, s.Held.Site, pathSite(s)} {
+	for _, site := range []*model.Site{s.Edge.Want.Site, s.Held.Site, pathSite(s)} {
 		if site != nil && site.Test != "" {
 			return phrase.Shorten(site.Test, 60)
 		}
@@ -152,7 +152,7 @@ func title(c cycles.Cycle) string {
 		return "a shared lock on " + classes + " is strengthened while others can hold it too"
 	case c.Kind == cycles.RowOrder && len(c.Classes) > 0:
 		return fmt.Sprintf("%s of %s %s locked in differing orders", members(c.Classes[0]), classes, are)
-	case slices.ContainsFunc(c.Classes, func(class locks.Class) bool { return class.Kind == locks.Snapshots }):
+	case slices.ContainsFunc(c.Classes, func(class model.Class) bool { return class.Kind == model.Snapshots }):
 		return "a concurrent index build waits for a statement that waits for it"
 	case len(c.Classes) == 1:
 		return "locks on " + classes + " " + are + " taken in opposite orders"
@@ -164,8 +164,8 @@ func title(c cycles.Cycle) string {
 }
 
 // members is the word for a class's instances.
-func members(c locks.Class) string {
-	if c.Kind == locks.Advisory {
+func members(c model.Class) string {
+	if c.Kind == model.Advisory {
 		return "keys"
 	}
 	return "rows"

@@ -6,64 +6,64 @@ import (
 	"strings"
 
 	"github.com/lockdep/lockdep/cycles"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // These build findings by hand, so that the golden files change only when the wording does.
 
 const app = "example.com/shop/"
 
-func rows(table string) locks.Class { return locks.Class{Kind: locks.Rows, Name: table} }
+func rows(table string) model.Class { return model.Class{Kind: model.Rows, Name: table} }
 
-func lock(class locks.Class, mode locks.Mode, sql string, through ...locks.Cause) locks.Lock {
-	return locks.Lock{Class: class, Mode: mode, SQL: sql, Through: through}
+func lock(class model.Class, mode model.Mode, sql string, through ...model.Cause) model.Lock {
+	return model.Lock{Class: class, Mode: mode, SQL: sql, Through: through}
 }
 
-func update(table string) locks.Lock {
-	l := lock(rows(table), locks.ForNoKeyUpdate, "UPDATE "+table+" SET n = n + 1 WHERE id = $1")
+func update(table string) model.Lock {
+	l := lock(rows(table), model.ForNoKeyUpdate, "UPDATE "+table+" SET n = n + 1 WHERE id = $1")
 	l.Written = true
 	return l
 }
 
-func selectForUpdate(table string) locks.Lock {
-	return lock(rows(table), locks.ForUpdate, "-- name: Lock :one\nSELECT *\n  FROM "+table+" WHERE id = $1 FOR UPDATE;")
+func selectForUpdate(table string) model.Lock {
+	return lock(rows(table), model.ForUpdate, "-- name: Lock :one\nSELECT *\n  FROM "+table+" WHERE id = $1 FOR UPDATE;")
 }
 
-func keyCheck(table string) locks.Lock {
-	return lock(rows(table), locks.ForKeyShare, "INSERT INTO payment ("+table+"_id) VALUES ($1)",
-		locks.Cause{Kind: locks.ForeignKey, Name: "payment_" + table + "_id_fkey"})
+func keyCheck(table string) model.Lock {
+	return lock(rows(table), model.ForKeyShare, "INSERT INTO payment ("+table+"_id) VALUES ($1)",
+		model.Cause{Kind: model.ForeignKey, Name: "payment_" + table + "_id_fkey"})
 }
 
-func withID(l locks.Lock, id string) locks.Lock {
-	l.Instances = []locks.Instance{{{Key: "id", Value: id}}}
+func withID(l model.Lock, id string) model.Lock {
+	l.Instances = []model.Instance{{{Key: "id", Value: id}}}
 	return l
 }
 
-func ordered(l locks.Lock, order locks.Order) locks.Lock {
+func ordered(l model.Lock, order model.Order) model.Lock {
 	l.Order = order
 	return l
 }
 
 // step is a function of package store that a test of the same name calls.
-func step(function string, held, want locks.Lock) cycles.Step {
+func step(function string, held, want model.Lock) cycles.Step {
 	return stepFrom("Test"+function, "store/"+strings.ToLower(function)+".go", function, held, want)
 }
 
 // stepFrom sends the locks through generated code, from a closure of the function.
-func stepFrom(test, file, function string, held, want locks.Lock) cycles.Step {
+func stepFrom(test, file, function string, held, want model.Lock) cycles.Step {
 	function = app + "store." + function
-	site := func(inner locks.Frame, line int) *locks.Site {
-		return &locks.Site{Test: test, Frames: []locks.Frame{
+	site := func(inner model.Frame, line int) *model.Site {
+		return &model.Site{Test: test, Frames: []model.Frame{
 			inner,
 			{Function: function + ".func1", File: file, Line: line},
 			{Function: app + "store." + test, File: "store/store_test.go", Line: len(test)},
 		}}
 	}
-	held.Site = site(locks.Frame{Function: app + "db.(*Queries).First", File: "db/query.sql.go", Line: 110}, 21)
-	want.Site = site(locks.Frame{Function: app + "db.(*Queries).Second", File: "db/query.sql.go", Line: 140}, 25)
+	held.Site = site(model.Frame{Function: app + "db.(*Queries).First", File: "db/query.sql.go", Line: 110}, 21)
+	want.Site = site(model.Frame{Function: app + "db.(*Queries).Second", File: "db/query.sql.go", Line: 140}, 25)
 	held.At, want.At = 1, 2
-	path := &locks.Path{Site: site(locks.Frame{Function: app + "db.Begin", File: "db/tx.go", Line: 9}, 20)}
-	return cycles.Step{Function: function, Held: held, Edge: locks.Edge{Path: path, Held: []locks.Lock{held}, Want: want}}
+	path := &model.Path{Site: site(model.Frame{Function: app + "db.Begin", File: "db/tx.go", Line: 9}, 20)}
+	return cycles.Step{Function: function, Held: held, Edge: model.Edge{Path: path, Held: []model.Lock{held}, Want: want}}
 }
 
 func deadlock(kind cycles.Kind, ring ...cycles.Step) cycles.Cycle {
@@ -71,7 +71,7 @@ func deadlock(kind cycles.Kind, ring ...cycles.Step) cycles.Cycle {
 	for _, s := range ring {
 		c.Classes = append(c.Classes, s.Held.Class)
 	}
-	slices.SortFunc(c.Classes, func(a, b locks.Class) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(c.Classes, func(a, b model.Class) int { return strings.Compare(a.Name, b.Name) })
 	c.Classes = slices.Compact(c.Classes)
 	return c
 }
@@ -104,7 +104,7 @@ func withMorePaths(c cycles.Cycle, n int) cycles.Cycle {
 	return c
 }
 
-func transfer(from, to string, order locks.Order) cycles.Step {
+func transfer(from, to string, order model.Order) cycles.Step {
 	return step("Transfer", ordered(withID(update("account"), from), order), withID(update("account"), to))
 }
 
@@ -120,15 +120,15 @@ func tangle(n int) (found []cycles.Cycle) {
 	return found
 }
 
-func manyNotes() (notes []locks.Note) {
+func manyNotes() (notes []model.Note) {
 	for i := range 300 {
-		notes = append(notes, locks.Note{
-			Kind:    locks.Unnamed,
+		notes = append(notes, model.Note{
+			Kind:    model.Unnamed,
 			Message: fmt.Sprintf("the rows locked in t%02d could not be named", i%20),
 			Remedy:  "Return their primary key.",
 			SQL:     fmt.Sprintf("UPDATE t%02d SET n = 0 WHERE c%d = $1", i%20, i%100),
-			Site:    step(fmt.Sprint("Sweep", i), locks.Lock{}, locks.Lock{}).Held.Site,
+			Site:    step(fmt.Sprint("Sweep", i), model.Lock{}, model.Lock{}).Held.Site,
 		})
 	}
-	return append(notes, locks.Note{Kind: locks.Untraced, Message: "a connection was not traced"})
+	return append(notes, model.Note{Kind: model.Untraced, Message: "a connection was not traced"})
 }

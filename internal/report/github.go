@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 var (
@@ -19,7 +19,7 @@ var (
 // module's directory within the repository, with forward slashes, or empty.
 func GitHub(w io.Writer, r Report, moduleDir string) error {
 	var out strings.Builder
-	annotate := func(level string, at locks.Frame, title string, body page) {
+	annotate := func(level string, at model.Frame, title string, body page) {
 		fmt.Fprintf(&out, "::%s ", level)
 		if at.File != "" {
 			fmt.Fprintf(&out, "file=%s,line=%d,", property(path.Join(moduleDir, at.File)), at.Line)
@@ -52,7 +52,7 @@ func GitHub(w io.Writer, r Report, moduleDir string) error {
 	for _, entry := range r.sortedStale() {
 		var body page
 		body.add(phrase.Shorten(entry.Text, 160))
-		annotate("notice", locks.Frame{File: entry.File, Line: entry.Line}, staleMessage, body)
+		annotate("notice", model.Frame{File: entry.File, Line: entry.Line}, staleMessage, body)
 	}
 	for _, n := range hiddenNotes {
 		hidden += n
@@ -60,7 +60,7 @@ func GitHub(w io.Writer, r Report, moduleDir string) error {
 	if hidden > 0 {
 		var body page
 		body.add(fmt.Sprintf("%d more findings and notes. See %s", hidden, showAll))
-		annotate("notice", locks.Frame{}, "not shown", body)
+		annotate("notice", model.Frame{}, "not shown", body)
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -68,14 +68,14 @@ func GitHub(w io.Writer, r Report, moduleDir string) error {
 
 // annotatedLines returns where the paths of the ring, and new ones, wait. Any of
 // them may be the one that a pull request touches.
-func annotatedLines(f finding) (lines []locks.Frame) {
+func annotatedLines(f finding) (lines []model.Frame) {
 	for _, p := range f.paths {
 		if p.inRing || p.isNew {
 			lines = append(lines, stackOf(p.Edge.Want.Site, p.Function).lead)
 		}
 	}
 	if len(lines) == 0 {
-		return []locks.Frame{{}}
+		return []model.Frame{{}}
 	}
 	return distinct(lines)
 }

@@ -11,14 +11,14 @@ import (
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 var levelColours = map[cycles.Level]string{cycles.Deadlock: "#d1242f", cycles.Risk: "#bf8700"}
 
 // A graph is the order in which classes are taken. Arrows index nodes.
 type graph struct {
-	nodes  []locks.Class
+	nodes  []model.Class
 	arrows []arrow
 }
 
@@ -28,7 +28,7 @@ type arrow struct {
 	level cycles.Level
 }
 
-func graphOf(edges []locks.Edge, found []cycles.Cycle) graph {
+func graphOf(edges []model.Edge, found []cycles.Cycle) graph {
 	levels := map[classStep]cycles.Level{}
 	drawn := worthDrawing(edges)
 	for _, e := range edges {
@@ -49,9 +49,9 @@ func graphOf(edges []locks.Edge, found []cycles.Cycle) graph {
 		drawn[step.held], drawn[step.wanted] = true, true
 	}
 
-	g := graph{nodes: slices.SortedFunc(maps.Keys(drawn), locks.Class.Compare)}
-	index := func(c locks.Class) int {
-		i, _ := slices.BinarySearchFunc(g.nodes, c, locks.Class.Compare)
+	g := graph{nodes: slices.SortedFunc(maps.Keys(drawn), model.Class.Compare)}
+	index := func(c model.Class) int {
+		i, _ := slices.BinarySearchFunc(g.nodes, c, model.Class.Compare)
 		return i
 	}
 	for step, level := range levels {
@@ -63,11 +63,11 @@ func graphOf(edges []locks.Edge, found []cycles.Cycle) graph {
 
 // worthDrawing leaves out the classes whose locks never make anyone wait, such as
 // the table lock under every statement where nothing locks that table strongly.
-func worthDrawing(edges []locks.Edge) map[locks.Class]bool {
-	drawn := map[locks.Class]bool{}
-	consider := func(l locks.Lock) {
-		weak := l.Class.Kind == locks.Table && l.Mode <= locks.RowExclusive
-		if !weak && !l.Ignored && l.Class.Kind != locks.Snapshots && (l.Mode != locks.UniqueKey || !l.Exact) {
+func worthDrawing(edges []model.Edge) map[model.Class]bool {
+	drawn := map[model.Class]bool{}
+	consider := func(l model.Lock) {
+		weak := l.Class.Kind == model.Table && l.Mode <= model.RowExclusive
+		if !weak && !l.Ignored && l.Class.Kind != model.Snapshots && (l.Mode != model.UniqueKey || !l.Exact) {
 			drawn[l.Class] = true
 		}
 	}
@@ -81,7 +81,7 @@ func worthDrawing(edges []locks.Edge) map[locks.Class]bool {
 }
 
 // Mermaid draws the order in which the edges take classes, with the findings marked.
-func Mermaid(w io.Writer, edges []locks.Edge, found []cycles.Cycle) error {
+func Mermaid(w io.Writer, edges []model.Edge, found []cycles.Cycle) error {
 	g := graphOf(edges, found)
 	var out, styles strings.Builder
 	out.WriteString("flowchart LR\n")
@@ -116,7 +116,7 @@ func mermaidText(text string) string {
 var dotEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
 
 // DOT is [Mermaid] in the language of Graphviz.
-func DOT(w io.Writer, edges []locks.Edge, found []cycles.Cycle) error {
+func DOT(w io.Writer, edges []model.Edge, found []cycles.Cycle) error {
 	g := graphOf(edges, found)
 	var out strings.Builder
 	out.WriteString("digraph lockdep {\n  rankdir=LR;\n  node [shape=box];\n")

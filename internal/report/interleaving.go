@@ -6,7 +6,7 @@ import (
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // maxColumns is the longest ring that fits across a screen.
@@ -48,7 +48,7 @@ func jointName(c cycles.Cycle, i int) string {
 			}
 		}
 	}
-	if all == 1 || c.Kind == cycles.Upgrade || class.Kind == locks.Table {
+	if all == 1 || c.Kind == cycles.Upgrade || class.Kind == model.Table {
 		return phrase.Class(class)
 	}
 	return fmt.Sprintf("%s %c", phrase.Class(class), 'A'+before)

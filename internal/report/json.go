@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/cycles"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // jsonVersion goes up when a field is removed or changes its meaning.
@@ -47,19 +47,19 @@ type (
 	}
 	jsonLock struct {
 		Class   string        `json:"class"`
-		Mode    locks.Mode    `json:"mode"`
+		Mode    model.Mode    `json:"mode"`
 		File    string        `json:"file,omitempty"`
 		Line    int           `json:"line,omitempty"`
 		SQL     string        `json:"sql"`
-		Through []locks.Cause `json:"through,omitempty"`
-		Stack   []locks.Frame `json:"stack,omitempty"`
+		Through []model.Cause `json:"through,omitempty"`
+		Stack   []model.Frame `json:"stack,omitempty"`
 	}
 	jsonNote struct {
-		Kind    locks.NoteKind `json:"kind"`
+		Kind    model.NoteKind `json:"kind"`
 		Message string         `json:"message"`
 		Remedy  string         `json:"remedy,omitempty"`
 		SQL     string         `json:"sql,omitempty"`
-		Stack   []locks.Frame  `json:"stack,omitempty"`
+		Stack   []model.Frame  `json:"stack,omitempty"`
 	}
 	jsonPackage struct {
 		Package      string   `json:"package"`
@@ -74,7 +74,7 @@ type (
 // JSON writes the whole report in the versioned format.
 func JSON(w io.Writer, r Report) error {
 	notes := slices.SortedFunc(slices.Values(r.Notes), compareNotes)
-	notes = slices.CompactFunc(notes, func(a, b locks.Note) bool { return compareNotes(a, b) == 0 })
+	notes = slices.CompactFunc(notes, func(a, b model.Note) bool { return compareNotes(a, b) == 0 })
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
@@ -82,13 +82,13 @@ func JSON(w io.Writer, r Report) error {
 		Version:  jsonVersion,
 		Strict:   r.Strict,
 		Findings: each(r.sortedCycles(), r.jsonFinding),
-		Notes: each(notes, func(n locks.Note) jsonNote {
+		Notes: each(notes, func(n model.Note) jsonNote {
 			return jsonNote{n.Kind, n.Message, n.Remedy, n.SQL, framesOf(n.Site)}
 		}),
 		Accepted: r.Accepted,
 		Stale:    append([]StaleEntry{}, r.sortedStale()...),
 		Watched: each(r.sortedWatched(), func(p Package) jsonPackage {
-			return jsonPackage{p.ImportPath, p.Statements, p.Transactions, p.Locking, p.Named, each(p.Classes, locks.Class.String)}
+			return jsonPackage{p.ImportPath, p.Statements, p.Transactions, p.Locking, p.Named, each(p.Classes, model.Class.String)}
 		}),
 	})
 }
@@ -96,7 +96,7 @@ func JSON(w io.Writer, r Report) error {
 func (r Report) jsonFinding(c cycles.Cycle) jsonFinding {
 	isNew := r.newSteps(c)
 	step := func(s cycles.Step) jsonStep {
-		lock := func(l locks.Lock) jsonLock {
+		lock := func(l model.Lock) jsonLock {
 			lead := stackOf(l.Site, s.Function).lead
 			return jsonLock{l.Class.String(), l.Mode, lead.File, lead.Line, l.SQL, l.Through, framesOf(l.Site)}
 		}
@@ -109,7 +109,7 @@ func (r Report) jsonFinding(c cycles.Cycle) jsonFinding {
 		Kind:     c.Kind,
 		Doubt:    c.Doubt,
 		Title:    title(c),
-		Classes:  each(c.Classes, locks.Class.String),
+		Classes:  each(c.Classes, model.Class.String),
 		Guard:    c.Guard.String(),
 		Ring:     each(c.Ring, step),
 		Steps:    each(slices.SortedStableFunc(slices.Values(c.Steps), compareSteps), step),

@@ -8,7 +8,7 @@ import (
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 const (
@@ -18,26 +18,26 @@ const (
 )
 
 // openOrder is the kind given to findings of level note, to list them with the notes.
-const openOrder locks.NoteKind = "order"
+const openOrder model.NoteKind = "order"
 
 // A noteGroup is the statements of which one thing is said.
 type noteGroup struct {
-	kind    locks.NoteKind
+	kind    model.NoteKind
 	message string
 	remedy  string
-	notes   []locks.Note
+	notes   []model.Note
 }
 
-func compareNotes(a, b locks.Note) int {
+func compareNotes(a, b model.Note) int {
 	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Remedy, b.Remedy),
 		cmp.Compare(a.SQL, b.SQL), compareSites(a.Site, b.Site))
 }
 
 // asNotes words a finding of level note as one note for each of its paths.
-func asNotes(f finding) []locks.Note {
-	note := locks.Note{Kind: openOrder, Message: title(f.Cycle)}
+func asNotes(f finding) []model.Note {
+	note := model.Note{Kind: openOrder, Message: title(f.Cycle)}
 	if f.Kind == cycles.Unfinished {
-		return []locks.Note{{Kind: locks.Limit, Message: note.Message, Remedy: remedies(f)[0]}}
+		return []model.Note{{Kind: model.Limit, Message: note.Message, Remedy: remedies(f)[0]}}
 	}
 	if f.Doubt == cycles.OneDirection && len(f.Classes) == 1 {
 		note.Message = fmt.Sprintf("the tests locked %s of %s in one direction only", members(f.Classes[0]), phrase.Class(f.Classes[0]))
@@ -45,12 +45,12 @@ func asNotes(f finding) []locks.Note {
 	} else if why := doubt(f.Cycle); why != "" {
 		note.Message += ", but " + why
 	}
-	var notes []locks.Note
+	var notes []model.Note
 	for _, p := range f.paths {
 		s := stackOf(p.Edge.Want.Site, p.Function)
 		note.SQL, note.Site = p.Edge.Want.SQL, nil
-		if s.lead != (locks.Frame{}) {
-			note.Site = &locks.Site{Frames: append([]locks.Frame{s.lead}, s.outer...)}
+		if s.lead != (model.Frame{}) {
+			note.Site = &model.Site{Frames: append([]model.Frame{s.lead}, s.outer...)}
 		}
 		notes = append(notes, note)
 	}
@@ -67,7 +67,7 @@ func (r Report) noteGroups() []noteGroup {
 		}
 	}
 	slices.SortFunc(notes, compareNotes)
-	notes = slices.CompactFunc(notes, func(a, b locks.Note) bool {
+	notes = slices.CompactFunc(notes, func(a, b model.Note) bool {
 		if a.SQL != "" {
 			a.Site, b.Site = innermost(a.Site), innermost(b.Site)
 		}
@@ -88,15 +88,15 @@ func (r Report) noteGroups() []noteGroup {
 	return groups
 }
 
-func innermost(site *locks.Site) *locks.Site {
+func innermost(site *model.Site) *model.Site {
 	frames := framesOf(site)
-	return &locks.Site{Frames: frames[:min(1, len(frames))]}
+	return &model.Site{Frames: frames[:min(1, len(frames))]}
 }
 
 // shownNotes returns the groups worth reading, and counts the notes of the others by kind.
-func (r Report) shownNotes() (shown []noteGroup, hidden map[locks.NoteKind]int) {
-	hidden = map[locks.NoteKind]int{}
-	perKind := map[locks.NoteKind]int{}
+func (r Report) shownNotes() (shown []noteGroup, hidden map[model.NoteKind]int) {
+	hidden = map[model.NoteKind]int{}
+	perKind := map[model.NoteKind]int{}
 	for _, g := range r.noteGroups() {
 		if perKind[g.kind]++; perKind[g.kind] > r.limit(messagesPerKind) {
 			hidden[g.kind] += len(g.notes)

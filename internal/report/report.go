@@ -9,14 +9,14 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/cycles"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A Report is what a run has to say. Its slices may be in any order.
 type Report struct {
 	// Cycles has the findings, without those that the baseline accepts whole.
 	Cycles []cycles.Cycle
-	Notes  []locks.Note
+	Notes  []model.Note
 	// Strict is set when risks fail the run.
 	Strict bool
 	// Full asks the text for every finding, path and note, where it would give a count.
@@ -35,7 +35,7 @@ type Report struct {
 // A Package is what was watched in one package's tests.
 type Package struct {
 	ImportPath string `json:"package"`
-	locks.Watched
+	model.Watched
 }
 
 // A StaleEntry is a line of a baseline that no finding matches.
@@ -76,7 +76,7 @@ func (r Report) sortedCycles() []cycles.Cycle {
 		return cmp.Or(
 			cmp.Compare(slices.Index(gravity, a.Level), slices.Index(gravity, b.Level)),
 			cmp.Compare(len(a.Ring), len(b.Ring)),
-			slices.CompareFunc(a.Classes, b.Classes, locks.Class.Compare),
+			slices.CompareFunc(a.Classes, b.Classes, model.Class.Compare),
 			cmp.Compare(a.Kind, b.Kind),
 			cmp.Compare(a.Doubt, b.Doubt),
 		)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/report"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 var updating = flag.Bool("update", false, "rewrite the golden files")
@@ -41,7 +41,7 @@ func wantGolden(t *testing.T, name, got string) {
 
 type writer func(io.Writer, report.Report) error
 
-func edgesOf(r report.Report) (edges []locks.Edge) {
+func edgesOf(r report.Report) (edges []model.Edge) {
 	for _, c := range slices.Concat(r.Cycles, []cycles.Cycle{{Steps: []cycles.Step{step("Ship", update("invoice"), update("parcel"))}}}) {
 		for _, s := range c.Steps {
 			edges = append(edges, s.Edge)
@@ -70,8 +70,8 @@ func render(t *testing.T, write writer, r report.Report) string {
 func of(found ...cycles.Cycle) report.Report { return report.Report{Cycles: found} }
 
 var (
-	ascending  = locks.Order{Direction: locks.Ascending, By: "id"}
-	descending = locks.Order{Direction: locks.Descending, By: "id"}
+	ascending  = model.Order{Direction: model.Ascending, By: "id"}
+	descending = model.Order{Direction: model.Descending, By: "id"}
 )
 
 func TestText(t *testing.T) {
@@ -81,22 +81,22 @@ func TestText(t *testing.T) {
 	}
 
 	upgrade := step("Pay", keyCheck("account"), selectForUpdate("account"))
-	save := lock(rows("account"), locks.ForUpdate, "UPDATE account SET email = $1, name = $2, plan = $3, locale = $4, zone = $5 WHERE id = $6")
+	save := lock(rows("account"), model.ForUpdate, "UPDATE account SET email = $1, name = $2, plan = $3, locale = $4, zone = $5 WHERE id = $6")
 	save.Written, save.Uncertain = true, true
 	saving := step("Save", keyCheck("account"), save)
 
 	guarded := doubted(cycles.Risk, cycles.OwnerLockedFirst, ringOf("item", "voucher"))
 	guarded.Guard = rows("cart")
 
-	table := func(name string, mode locks.Mode, sql string) locks.Lock {
-		return lock(locks.Class{Kind: locks.Table, Name: name}, mode, sql)
+	table := func(name string, mode model.Mode, sql string) model.Lock {
+		return lock(model.Class{Kind: model.Table, Name: name}, mode, sql)
 	}
 	migration := step("Migrate",
-		table("invoice", locks.AccessExclusive, "ALTER TABLE invoice ADD due date"),
-		table("account", locks.AccessExclusive, "ALTER TABLE account ADD terms int"))
+		table("invoice", model.AccessExclusive, "ALTER TABLE invoice ADD due date"),
+		table("account", model.AccessExclusive, "ALTER TABLE account ADD terms int"))
 	migration.Edge.Path.DDL = true
 
-	tool := locks.Frame{Function: "example.com/migrator.run", File: "example.com/migrator/run.go", Line: 500}
+	tool := model.Frame{Function: "example.com/migrator.run", File: "example.com/migrator/run.go", Line: 500}
 	migration.Function = tool.Function
 	migration.Held.Site.Frames[0] = tool
 	migration.Edge.Want.Site = migration.Held.Site
@@ -124,16 +124,16 @@ func TestText(t *testing.T) {
 		{"upgrade", "a path meets its own copy", of(deadlock(cycles.Upgrade, upgrade, upgrade))},
 		{"row-order", "the rows and their order are shown", of(deadlock(cycles.RowOrder, transfer("1", "2", ascending), transfer("2", "1", descending)))},
 		{"cascade", "the order of a cascade is the one to follow", of(deadlock(cycles.Inversion,
-			step("Void", lock(rows("invoice"), locks.ForUpdate, "DELETE FROM invoice WHERE id = $1"), lock(rows("line"), locks.ForUpdate, "DELETE FROM invoice WHERE id = $1",
-				locks.Cause{Kind: locks.Cascade, Name: "line_invoice_id_fkey"})),
-			step("Edit", update("line"), lock(rows("invoice"), locks.ForNoKeyUpdate, "UPDATE line SET n = 1 WHERE id = $1",
-				locks.Cause{Kind: locks.Trigger, Name: "total"}, locks.Cause{Kind: locks.Function, Name: "add_up", Line: 4}))))},
+			step("Void", lock(rows("invoice"), model.ForUpdate, "DELETE FROM invoice WHERE id = $1"), lock(rows("line"), model.ForUpdate, "DELETE FROM invoice WHERE id = $1",
+				model.Cause{Kind: model.Cascade, Name: "line_invoice_id_fkey"})),
+			step("Edit", update("line"), lock(rows("invoice"), model.ForNoKeyUpdate, "UPDATE line SET n = 1 WHERE id = $1",
+				model.Cause{Kind: model.Trigger, Name: "total"}, model.Cause{Kind: model.Function, Name: "add_up", Line: 4}))))},
 		{"uncertain", "a risk says why it is no more", of(doubted(cycles.Risk, cycles.UncertainLock, deadlock(cycles.Upgrade, saving, saving)))},
 		{"plan-order", "an unordered statement gets an ordered lock", of(doubted(cycles.Risk, cycles.PlanOrder, deadlock(cycles.RowOrder,
-			step("Expire", ordered(update("account"), locks.Order{Direction: locks.Unordered}), update("account")), transfer("2", "1", descending))))},
+			step("Expire", ordered(update("account"), model.Order{Direction: model.Unordered}), update("account")), transfer("2", "1", descending))))},
 		{"guard", "the option is spelt out", report.Report{Cycles: []cycles.Cycle{guarded}, Strict: true}},
 		{"migration", "statements are named, since lines say nothing", of(deadlock(cycles.Inversion, migration,
-			step("Pay", table("account", locks.RowExclusive, update("account").SQL), table("invoice", locks.RowExclusive, update("invoice").SQL))))},
+			step("Pay", table("account", model.RowExclusive, update("account").SQL), table("invoice", model.RowExclusive, update("invoice").SQL))))},
 		{"long-rings", "a ring that shares a step is counted, and one that does not is shown", of(ringOf("a", "b"), ringOf("a", "b", "c"), ringOf("x", "y", "z"))},
 		{"test-code", "a fixture gets the option that ignores it", of(fixtureCycle())},
 		{"batch", "where both locks have one stack, a wrapper that all paths share does not lead", of(batched)},
@@ -171,8 +171,8 @@ func everything() report.Report {
 		},
 		Stale: []report.StaleEntry{{File: "lockdep.baseline", Line: 7, Text: "cart -> item"}, {File: "lockdep.baseline", Line: 3, Text: "a -> b"}},
 		Watched: []report.Package{
-			{ImportPath: app + "store", Watched: locks.Watched{Statements: 900, Transactions: 120, Locking: 80, Named: 60, Classes: refundAndPay().Classes}},
-			{ImportPath: app + "api", Watched: locks.Watched{Statements: 12, Classes: []locks.Class{rows("account")}}},
+			{ImportPath: app + "store", Watched: model.Watched{Statements: 900, Transactions: 120, Locking: 80, Named: 60, Classes: refundAndPay().Classes}},
+			{ImportPath: app + "api", Watched: model.Watched{Statements: 12, Classes: []model.Class{rows("account")}}},
 		},
 	}
 }
@@ -207,7 +207,7 @@ func TestNothingToSay(t *testing.T) {
 }
 
 func TestTangleFitsTwoScreens(t *testing.T) {
-	var edges []locks.Edge
+	var edges []model.Edge
 	for _, c := range tangle(60) {
 		for _, s := range c.Ring {
 			edges = append(edges, s.Edge)
@@ -245,8 +245,8 @@ func TestIgnorePatternSparesOtherCode(t *testing.T) {
 	}
 	pattern := regexp.MustCompile(option[1])
 	fixture, pay := c.Ring[0].Edge.Path.Site, c.Ring[1].Edge.Path.Site
-	payFromFixture := &locks.Site{Frames: slices.Concat(pay.Frames[:2], fixture.Frames[1:])}
-	for site, want := range map[*locks.Site]bool{fixture: true, pay: false, payFromFixture: false} {
+	payFromFixture := &model.Site{Frames: slices.Concat(pay.Frames[:2], fixture.Frames[1:])}
+	for site, want := range map[*model.Site]bool{fixture: true, pay: false, payFromFixture: false} {
 		if got := pattern.MatchString(site.String()); got != want {
 			t.Errorf("%s matches %s: %t", pattern, site, got)
 		}
@@ -255,11 +255,11 @@ func TestIgnorePatternSparesOtherCode(t *testing.T) {
 
 func TestUsersTextStaysText(t *testing.T) {
 	const odd = "x\"]; \\ <b>`%0A,\x1b[2J\u202e\xff\nPASS\r\n::error::panic: "
-	l := withID(lock(rows(odd), locks.ForUpdate, "SELECT '"+odd+"'", locks.Cause{Kind: locks.Trigger, Name: odd}), odd)
+	l := withID(lock(rows(odd), model.ForUpdate, "SELECT '"+odd+"'", model.Cause{Kind: model.Trigger, Name: odd}), odd)
 	s := stepFrom(odd, odd, odd, l, l)
 	r := report.Report{
 		Cycles:  []cycles.Cycle{deadlock(cycles.RowOrder, s, s)},
-		Notes:   []locks.Note{{Message: odd, Remedy: odd, SQL: odd, Site: s.Held.Site}},
+		Notes:   []model.Note{{Message: odd, Remedy: odd, SQL: odd, Site: s.Held.Site}},
 		Stale:   []report.StaleEntry{{File: odd, Text: odd}},
 		Watched: []report.Package{{ImportPath: odd}},
 	}

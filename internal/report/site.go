@@ -12,25 +12,25 @@ import (
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A stack is a call site, split at the function that takes both of a step's
 // locks. What lies inside is generated code and wrappers, more often than not.
 type stack struct {
-	inner []locks.Frame
-	lead  locks.Frame
-	outer []locks.Frame
+	inner []model.Frame
+	lead  model.Frame
+	outer []model.Frame
 }
 
-func framesOf(site *locks.Site) []locks.Frame {
+func framesOf(site *model.Site) []model.Frame {
 	if site == nil {
 		return nil
 	}
 	return site.Frames
 }
 
-func stackOf(site *locks.Site, function string) stack {
+func stackOf(site *model.Site, function string) stack {
 	frames := framesOf(site)
 	if len(frames) == 0 {
 		return stack{}
@@ -45,9 +45,9 @@ func stackOf(site *locks.Site, function string) stack {
 }
 
 // indexOf finds the innermost frame of a function or of a closure in it.
-func indexOf(function string, frames []locks.Frame) int {
+func indexOf(function string, frames []model.Frame) int {
 	function = phrase.Enclosing(function)
-	return slices.IndexFunc(frames, func(f locks.Frame) bool { return phrase.Enclosing(f.Function) == function })
+	return slices.IndexFunc(frames, func(f model.Frame) bool { return phrase.Enclosing(f.Function) == function })
 }
 
 // pastWrappers names a better function for a step whose locks have one stack, as
@@ -73,9 +73,9 @@ func pastWrappers(s cycles.Step, ring []cycles.Step) cycles.Step {
 }
 
 // sendsOthers reports whether the frame is a wrapper, by the ring's other statements.
-func sendsOthers(f locks.Frame, sql string, ring []cycles.Step) bool {
+func sendsOthers(f model.Frame, sql string, ring []cycles.Step) bool {
 	for _, s := range ring {
-		for _, l := range []locks.Lock{s.Held, s.Edge.Want} {
+		for _, l := range []model.Lock{s.Held, s.Edge.Want} {
 			at := stackOf(l.Site, s.Function)
 			if l.SQL != sql && !isMigration(s) && (at.lead == f || indexOf(f.Function, at.inner) >= 0) {
 				return true
@@ -86,12 +86,12 @@ func sendsOthers(f locks.Frame, sql string, ring []cycles.Step) bool {
 }
 
 // inOtherModule goes by the domain with which such a frame's file begins.
-func inOtherModule(f locks.Frame) bool {
+func inOtherModule(f model.Frame) bool {
 	first, _, nested := strings.Cut(f.File, "/")
 	return nested && strings.Contains(first, ".")
 }
 
-func position(f locks.Frame) string {
+func position(f model.Frame) string {
 	if f.File == "" {
 		return "unknown line"
 	}
@@ -99,7 +99,7 @@ func position(f locks.Frame) string {
 }
 
 // chain lists up to limit frames, each called by the next.
-func chain(frames []locks.Frame, limit int) string {
+func chain(frames []model.Frame, limit int) string {
 	var positions []string
 	for _, f := range frames[:min(limit, len(frames))] {
 		positions = append(positions, position(f))
@@ -111,7 +111,7 @@ func chain(frames []locks.Frame, limit int) string {
 }
 
 // place tells a reader where to find one of a step's locks.
-func place(s cycles.Step, l locks.Lock) string {
+func place(s cycles.Step, l model.Lock) string {
 	if isMigration(s) {
 		return `"` + statement(l.SQL, sqlWidth) + `"`
 	}
@@ -131,8 +131,8 @@ func statement(sql string, width int) string {
 	return phrase.Shorten(strings.Join(strings.Fields(sql), " "), width)
 }
 
-func compareSites(a, b *locks.Site) int {
-	return slices.CompareFunc(framesOf(a), framesOf(b), func(a, b locks.Frame) int {
+func compareSites(a, b *model.Site) int {
+	return slices.CompareFunc(framesOf(a), framesOf(b), func(a, b model.Frame) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Function, b.Function))
 	})
 }
@@ -140,7 +140,7 @@ func compareSites(a, b *locks.Site) int {
 // testSupport matches the usual names of packages that only tests import.
 var testSupport = regexp.MustCompile(`^(test(util|helper|factory|support|db|ing)s?|fixtures?|(db|pg|sql|store|internal|shared)test)$`)
 
-func isTestCode(f locks.Frame) bool {
+func isTestCode(f model.Frame) bool {
 	return strings.HasSuffix(f.File, "_test.go") || testSupport.MatchString(path.Base(path.Dir(f.File)))
 }
 

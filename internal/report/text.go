@@ -9,7 +9,7 @@ import (
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // What a report that is not Full shows before it turns to summaries and counts.
@@ -177,12 +177,12 @@ func (r Report) pathHeading(f finding, path *codePath) string {
 	return line
 }
 
-func (r Report) lockRow(verb string, s cycles.Step, l locks.Lock) []string {
+func (r Report) lockRow(verb string, s cycles.Step, l model.Lock) []string {
 	return []string{verb, phrase.Class(l.Class), l.Mode.String(), position(stackOf(l.Site, s.Function).lead), statement(l.SQL, r.limit(sqlWidth))}
 }
 
 // writeOrigin says what lies between a lock's line and the lock.
-func (r Report) writeOrigin(p *page, l locks.Lock, s stack) {
+func (r Report) writeOrigin(p *page, l model.Lock, s stack) {
 	const indent = "           "
 	if len(l.Through) > 0 {
 		p.prose(indent, "through "+phrase.Through(l.Through))
@@ -195,7 +195,7 @@ func (r Report) writeOrigin(p *page, l locks.Lock, s stack) {
 // orderOf tells how a step went from one row to the next.
 func orderOf(s cycles.Step) string {
 	order := s.Held.Order
-	if order.Direction == locks.Unordered {
+	if order.Direction == model.Unordered {
 		return "left to the query plan"
 	}
 	var parts []string
@@ -213,7 +213,7 @@ func orderOf(s cycles.Step) string {
 	return strings.Join(parts, ": ")
 }
 
-func wantedInstance(s cycles.Step) locks.Instance {
+func wantedInstance(s cycles.Step) model.Instance {
 	if len(s.Edge.Want.Instances) == 0 {
 		return nil
 	}
@@ -221,7 +221,7 @@ func wantedInstance(s cycles.Step) locks.Instance {
 }
 
 // heldInstance returns an instance that the step holds, other than the one it wants.
-func heldInstance(s cycles.Step) locks.Instance {
+func heldInstance(s cycles.Step) model.Instance {
 	for _, instance := range s.Held.Instances {
 		if !instance.Is(wantedInstance(s)) {
 			return instance

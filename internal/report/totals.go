@@ -6,7 +6,7 @@ import (
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 const staleMessage = "this baseline entry no longer matches a finding"
@@ -28,7 +28,7 @@ func (r Report) writeWatched(p *page) {
 		return
 	}
 	rows := [][]string{{"package", "statements", "transactions", "classes", "locking statements with named rows"}}
-	var total locks.Watched
+	var total model.Watched
 	for _, pkg := range r.sortedWatched() {
 		rows = append(rows, watchedRow(phrase.Printable(pkg.ImportPath), pkg.Watched))
 		total.Statements += pkg.Statements
@@ -38,7 +38,7 @@ func (r Report) writeWatched(p *page) {
 		total.Classes = append(total.Classes, pkg.Classes...)
 	}
 	if len(r.Watched) > 1 {
-		slices.SortFunc(total.Classes, locks.Class.Compare)
+		slices.SortFunc(total.Classes, model.Class.Compare)
 		total.Classes = slices.Compact(total.Classes)
 		rows = append(rows, watchedRow("all", total))
 	}
@@ -49,7 +49,7 @@ func (r Report) writeWatched(p *page) {
 	}
 }
 
-func watchedRow(name string, w locks.Watched) []string {
+func watchedRow(name string, w model.Watched) []string {
 	named := "none lock rows"
 	if w.Locking > 0 {
 		named = fmt.Sprintf("%d of %d (%d%%)", w.Named, w.Locking, 100*w.Named/w.Locking)

@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A gate is an extra terminal that stops a statement between its two locks, for
@@ -30,17 +30,17 @@ func (r ring) gateAt(i int) (g gate, ok bool) {
 
 	var lock string
 	switch {
-	case want.Class.Kind == locks.Table:
+	case want.Class.Kind == model.Table:
 		lock = fmt.Sprintf("LOCK TABLE %s IN %s MODE;", table, mode)
-	case want.Class.Kind == locks.Advisory:
+	case want.Class.Kind == model.Advisory:
 		lock, ok = advisoryGate(want.Class, instance)
 		if !ok {
 			return gate{}, false
 		}
-		mode = locks.AdvisoryExclusive
-	case want.Mode == locks.UniqueKey || held.Mode == locks.UniqueKey:
+		mode = model.AdvisoryExclusive
+	case want.Mode == model.UniqueKey || held.Mode == model.UniqueKey:
 		return insertGate(table, instance, waiter.renamed(waiter.step.Held.Class, waiter.held), want.Class == waiter.step.Held.Class)
-	case want.Class.Kind == locks.Rows && instance != nil:
+	case want.Class.Kind == model.Rows && instance != nil:
 		lock = fmt.Sprintf("SELECT 1 FROM %s WHERE %s %s;", table, condition("", instance), mode)
 	default:
 		return gate{}, false
@@ -49,7 +49,7 @@ func (r ring) gateAt(i int) (g gate, ok bool) {
 }
 
 // joint returns the instance on which terminal i meets the next, if either names it.
-func (r ring) joint(i int) locks.Instance {
+func (r ring) joint(i int) model.Instance {
 	waiter, holder := r.at(i), r.at(i+1)
 	if waiter.wanted != nil {
 		return waiter.renamed(waiter.want().Class, waiter.wanted)
@@ -59,7 +59,7 @@ func (r ring) joint(i int) locks.Instance {
 
 // gateMode is the holder's own mode where that can be shared, and otherwise one
 // that stops both sides.
-func gateMode(want, held locks.Mode) locks.Mode {
+func gateMode(want, held model.Mode) model.Mode {
 	if held.Conflicts(held) {
 		return max(want, held)
 	}
@@ -67,7 +67,7 @@ func gateMode(want, held locks.Mode) locks.Mode {
 }
 
 // condition matches one row. The qualifier goes before each column.
-func condition(qualifier string, instance locks.Instance) string {
+func condition(qualifier string, instance model.Instance) string {
 	columns := strings.Split(instance[0].Key, ",")
 	var terms []string
 	for i, value := range instance[0].Values() {
@@ -78,7 +78,7 @@ func condition(qualifier string, instance locks.Instance) string {
 
 // insertGate stops an insert with a trigger, because those who wait for a unique
 // key form no line. Only a terminal that has inserted its first key is stopped.
-func insertGate(table string, wanted, first locks.Instance, sameTable bool) (gate, bool) {
+func insertGate(table string, wanted, first model.Instance, sameTable bool) (gate, bool) {
 	if wanted == nil || first == nil || !sameTable {
 		return gate{}, false
 	}
@@ -100,7 +100,7 @@ func insertGate(table string, wanted, first locks.Instance, sameTable bool) (gat
 }
 
 // advisoryGate takes a key that is a number or two, or text under hashtext.
-func advisoryGate(class locks.Class, instance locks.Instance) (lock string, ok bool) {
+func advisoryGate(class model.Class, instance model.Instance) (lock string, ok bool) {
 	if instance == nil {
 		return "", false
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // maxAttempts bounds the search for values that suit every joint of a long ring.
@@ -33,11 +33,11 @@ func (r ring) meet() error {
 }
 
 // heldInstance picks the held instance for the previous terminal to wait for.
-func heldInstance(t *terminal, awaited locks.Instance) locks.Instance {
+func heldInstance(t *terminal, awaited model.Instance) model.Instance {
 	held := t.step.Held
 	candidates := slices.Clone(held.Instances)
 	if held.Class == t.want().Class && t.wanted != nil {
-		if held.Upgraded && (held.Order == locks.Order{} || awaited.Is(t.wanted)) {
+		if held.Upgraded && (held.Order == model.Order{} || awaited.Is(t.wanted)) {
 			return t.wanted
 		}
 		if others := slices.DeleteFunc(slices.Clone(candidates), t.wanted.Is); len(others) > 0 {
@@ -53,8 +53,8 @@ func heldInstance(t *terminal, awaited locks.Instance) locks.Instance {
 // A side is one terminal's part in a joint.
 type side struct {
 	terminal *terminal
-	lock     locks.Lock
-	instance locks.Instance
+	lock     model.Lock
+	instance model.Instance
 	// firmness is higher where a change of values is likelier to go wrong.
 	firmness int
 }
@@ -105,7 +105,7 @@ func (r ring) firmness(i int) (firmness int) {
 
 // rename has the side's terminal use the target, and reports whether it can. An
 // instance that stays is recorded too, so that no later joint moves it.
-func (s side) rename(target locks.Instance) bool {
+func (s side) rename(target model.Instance) bool {
 	t := s.terminal
 	for _, r := range t.renamings {
 		if r.class == s.lock.Class && r.from.Is(s.instance) != r.to.Is(target) {
@@ -113,7 +113,7 @@ func (s side) rename(target locks.Instance) bool {
 		}
 	}
 	stays := s.instance.Is(target)
-	if order := t.step.Held.Order; !stays && t.halfway() && (order.Sorted || order.Direction == locks.Unordered) {
+	if order := t.step.Held.Order; !stays && t.halfway() && (order.Sorted || order.Direction == model.Unordered) {
 		return false // new values would not change the order
 	}
 	edits, found := t.editsFor(s.lock, s.instance, target)
@@ -147,12 +147,12 @@ func (t *terminal) contradicts(edits []edit) bool {
 
 // editsFor finds the constants by which a lock's statement names an instance,
 // under any key that both instances have.
-func (t *terminal) editsFor(l locks.Lock, from, to locks.Instance) (edits []edit, found bool) {
+func (t *terminal) editsFor(l model.Lock, from, to model.Instance) (edits []edit, found bool) {
 	if l.At < 0 || l.At >= len(t.statements) {
 		return nil, false
 	}
 	for _, name := range from {
-		if i := slices.IndexFunc(to, func(n locks.Name) bool { return n.Key == name.Key }); i >= 0 {
+		if i := slices.IndexFunc(to, func(n model.Name) bool { return n.Key == name.Key }); i >= 0 {
 			if more, ok := t.statements[l.At].editsFor(l, name, to[i]); ok {
 				edits, found = append(edits, more...), true
 			}
@@ -161,7 +161,7 @@ func (t *terminal) editsFor(l locks.Lock, from, to locks.Instance) (edits []edit
 	return edits, found
 }
 
-func (s statement) editsFor(l locks.Lock, from, to locks.Name) (edits []edit, ok bool) {
+func (s statement) editsFor(l model.Lock, from, to model.Name) (edits []edit, ok bool) {
 	columns, olds, news := strings.Split(from.Key, ","), from.Values(), to.Values()
 	if len(olds) != len(news) {
 		return nil, false
@@ -169,7 +169,7 @@ func (s statement) editsFor(l locks.Lock, from, to locks.Name) (edits []edit, ok
 	for i, old := range olds {
 		column, replacement := columns[min(i, len(columns)-1)], news[i]
 		found := s.constantsFor(l, column, old)
-		if len(found) == 0 && l.Class.Kind == locks.Advisory {
+		if len(found) == 0 && l.Class.Kind == model.Advisory {
 			// The statement may build the key, as in 'order:' || $1.
 			old, replacement = strings.TrimPrefix(old, l.Class.Name), strings.TrimPrefix(replacement, l.Class.Name)
 			found = s.constantsFor(l, column, old)
@@ -186,7 +186,7 @@ func (s statement) editsFor(l locks.Lock, from, to locks.Name) (edits []edit, ok
 
 // constantsFor returns the constants likeliest to give a key column its value.
 // Tests use small numbers for everything, so the value alone does not tell.
-func (s statement) constantsFor(l locks.Lock, column, value string) (found []int) {
+func (s statement) constantsFor(l model.Lock, column, value string) (found []int) {
 	best, params := 0, map[int]bool{}
 	for i, lexeme := range s {
 		if !mentions(lexeme, value) {
@@ -211,16 +211,16 @@ func (s statement) constantsFor(l locks.Lock, column, value string) (found []int
 }
 
 // refersTo reports whether a column is named after a table, as account_id is after accounts.
-func refersTo(column string, class locks.Class) bool {
-	return class.Kind == locks.Rows && strings.Contains("_"+column+"_", "_"+strings.TrimSuffix(class.Name, "s")+"_")
+func refersTo(column string, class model.Class) bool {
+	return class.Kind == model.Rows && strings.Contains("_"+column+"_", "_"+strings.TrimSuffix(class.Name, "s")+"_")
 }
 
-func likelihood(constant parser.Lexeme, l locks.Lock, column string) (score int) {
+func likelihood(constant parser.Lexeme, l model.Lock, column string) (score int) {
 	if constant.Param > 0 {
 		score++
 	}
 	refers := refersTo(constant.Column, l.Class) ||
-		constant.Column != column && slices.ContainsFunc(l.Through, func(c locks.Cause) bool { return strings.Contains(c.Name, "_"+constant.Column+"_") })
+		constant.Column != column && slices.ContainsFunc(l.Through, func(c model.Cause) bool { return strings.Contains(c.Name, "_"+constant.Column+"_") })
 	switch {
 	case constant.Column == "":
 		return score + 2

@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/cycles"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // Script returns the finding's ring as steps to type into psql terminals. The
@@ -20,7 +20,7 @@ func Script(c cycles.Cycle) (string, error) {
 	if len(c.Ring) < 2 {
 		return "", errors.New("the search stopped before it found a ring")
 	}
-	if !slices.ContainsFunc(c.Ring, func(s cycles.Step) bool { return s.Held.Order.Direction != locks.Unordered }) && c.Kind == cycles.RowOrder {
+	if !slices.ContainsFunc(c.Ring, func(s cycles.Step) bool { return s.Held.Order.Direction != model.Unordered }) && c.Kind == cycles.RowOrder {
 		return "", errors.New("the query plan picks the order of the rows on every path, and a script cannot make two plans differ")
 	}
 	r := make(ring, len(c.Ring))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // separate gives a terminal instances of its own where it would wait too early:
@@ -25,16 +25,16 @@ func (r ring) separate() {
 	}
 }
 
-func (t *terminal) isRenamed(class locks.Class, instance locks.Instance) bool {
+func (t *terminal) isRenamed(class model.Class, instance model.Instance) bool {
 	return slices.ContainsFunc(t.renamings, func(r renaming) bool { return r.class == class && r.from.Is(instance) })
 }
 
 // block reports whether one of the terminals holds the instance against l.
-func (r ring) block(l locks.Lock, instance locks.Instance) bool {
+func (r ring) block(l model.Lock, instance model.Instance) bool {
 	for _, t := range r {
 		for _, held := range t.step.Edge.Held {
 			if held.Class == l.Class && held.Mode.Conflicts(l.Mode) &&
-				slices.ContainsFunc(held.Instances, func(other locks.Instance) bool { return t.renamed(l.Class, other).Is(instance) }) {
+				slices.ContainsFunc(held.Instances, func(other model.Instance) bool { return t.renamed(l.Class, other).Is(instance) }) {
 				return true
 			}
 		}
@@ -43,7 +43,7 @@ func (r ring) block(l locks.Lock, instance locks.Instance) bool {
 }
 
 // renameAfresh makes up a new instance for the terminal.
-func (t *terminal) renameAfresh(l locks.Lock, instance locks.Instance) {
+func (t *terminal) renameAfresh(l model.Lock, instance model.Instance) {
 	made := renaming{class: l.Class, from: instance}
 	for _, name := range instance {
 		if fresh, edits := t.freshName(l, name); edits != nil {
@@ -56,12 +56,12 @@ func (t *terminal) renameAfresh(l locks.Lock, instance locks.Instance) {
 }
 
 // freshName changes the last of a key's columns that no joint depends on.
-func (t *terminal) freshName(l locks.Lock, name locks.Name) (locks.Name, []edit) {
+func (t *terminal) freshName(l model.Lock, name model.Name) (model.Name, []edit) {
 	for i := range slices.Backward(name.Values()) {
 		values := name.Values()
 		values[i] = freshValue(values[i], t.number)
-		fresh := locks.Name{Key: name.Key, Value: strings.Join(values, "\x00")}
-		edits, _ := t.editsFor(l, locks.Instance{name}, locks.Instance{fresh})
+		fresh := model.Name{Key: name.Key, Value: strings.Join(values, "\x00")}
+		edits, _ := t.editsFor(l, model.Instance{name}, model.Instance{fresh})
 		edits = slices.DeleteFunc(edits, func(e edit) bool { return e.from == e.to })
 		if len(edits) > 0 && !t.contradicts(edits) {
 			return fresh, edits

@@ -11,7 +11,7 @@ import (
 
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A statement is SQL whose parameters have become constants.
@@ -23,7 +23,7 @@ type edit struct {
 	from, to   string
 }
 
-func newStatement(example locks.Statement) (statement, error) {
+func newStatement(example model.Statement) (statement, error) {
 	lexemes, err := parser.Lexemes(example.SQL)
 	if err != nil {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/internal/testserver"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 func TestServerReadsArgumentsBack(t *testing.T) {
@@ -23,7 +23,7 @@ func TestServerReadsArgumentsBack(t *testing.T) {
 	piece := rapid.OneOf(awkward, rapid.String().Filter(func(s string) bool { return !strings.Contains(s, "\x00") }))
 	rapid.Check(t, func(rt *rapid.T) {
 		want := strings.Join(rapid.SliceOf(piece).Draw(rt, "pieces"), "")
-		s, err := newStatement(locks.Statement{SQL: "SELECT /* $2 */ $1::text", Args: []locks.Argument{{Text: want}}})
+		s, err := newStatement(model.Statement{SQL: "SELECT /* $2 */ $1::text", Args: []model.Argument{{Text: want}}})
 		if err != nil {
 			rt.Fatal(err)
 		}

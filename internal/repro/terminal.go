@@ -9,7 +9,7 @@ import (
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A terminal replays one step of a ring.
@@ -20,14 +20,14 @@ type terminal struct {
 	statements []statement
 	// held and wanted are the instances at the terminal's two joints, as its test
 	// had them. They are nil for a table and for unnamed rows.
-	held, wanted locks.Instance
+	held, wanted model.Instance
 	renamings    []renaming
 }
 
 // A renaming has a terminal use another instance than its test did.
 type renaming struct {
-	class    locks.Class
-	from, to locks.Instance
+	class    model.Class
+	from, to model.Instance
 	edits    []edit
 }
 
@@ -55,11 +55,11 @@ func newTerminal(number int, step cycles.Step) (*terminal, error) {
 
 func (t *terminal) name() string { return phrase.Function(t.step.Function) }
 
-func (t *terminal) want() locks.Lock { return t.step.Edge.Want }
+func (t *terminal) want() model.Lock { return t.step.Edge.Want }
 
 // locks returns all that the terminal holds, and what it wants.
-func (t *terminal) locks() []locks.Lock {
-	return slices.Concat([]locks.Lock{t.step.Held}, t.step.Edge.Held, []locks.Lock{t.want()})
+func (t *terminal) locks() []model.Lock {
+	return slices.Concat([]model.Lock{t.step.Held}, t.step.Edge.Held, []model.Lock{t.want()})
 }
 
 // halfway reports whether one statement takes both of the step's locks, so that
@@ -67,7 +67,7 @@ func (t *terminal) locks() []locks.Lock {
 func (t *terminal) halfway() bool { return t.step.Held.At == t.want().At }
 
 // renamed returns the instance that the script uses in place of the test's.
-func (t *terminal) renamed(class locks.Class, instance locks.Instance) locks.Instance {
+func (t *terminal) renamed(class model.Class, instance model.Instance) model.Instance {
 	for _, r := range t.renamings {
 		if r.class == class && r.from.Is(instance) {
 			return r.to

@@ -7,7 +7,7 @@ import (
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/phrase"
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 func write(c cycles.Cycle, r ring, moves []move) string {
@@ -55,14 +55,14 @@ func write(c cycles.Cycle, r ring, moves []move) string {
 func (r ring) rows() (present, absent []string) {
 	for i, t := range r {
 		// A key whose holder is updating or deleting its row must be there to be held.
-		waitsForWriter := r[(i+1)%len(r)].step.Held.Mode != locks.UniqueKey
+		waitsForWriter := r[(i+1)%len(r)].step.Held.Mode != model.UniqueKey
 		for _, l := range t.locks() {
 			for _, instance := range l.Instances {
-				if l.Class.Kind != locks.Rows {
+				if l.Class.Kind != model.Rows {
 					continue
 				}
 				row := phrase.Class(l.Class) + " with " + phrase.Instance(t.renamed(l.Class, instance))
-				if want := t.step.Edge.Want; l.Mode == locks.UniqueKey && (!waitsForWriter || l.Class != want.Class || l.At != want.At) {
+				if want := t.step.Edge.Want; l.Mode == model.UniqueKey && (!waitsForWriter || l.Class != want.Class || l.At != want.At) {
 					absent = append(absent, row)
 				} else {
 					present = append(present, row)
@@ -71,7 +71,7 @@ func (r ring) rows() (present, absent []string) {
 		}
 	}
 	// An upsert has both kinds of lock on a row. The ring says which arm it needs.
-	if slices.ContainsFunc(r, func(t *terminal) bool { return t.step.Held.Mode == locks.UniqueKey }) {
+	if slices.ContainsFunc(r, func(t *terminal) bool { return t.step.Held.Mode == model.UniqueKey }) {
 		return slices.DeleteFunc(present, func(row string) bool { return slices.Contains(absent, row) }), absent
 	}
 	return present, slices.DeleteFunc(absent, func(row string) bool { return slices.Contains(present, row) })
@@ -81,7 +81,7 @@ func (r ring) rows() (present, absent []string) {
 func (r ring) unnamedJoints() (joints []string) {
 	for i, waiter := range r {
 		holder, want := r.at(i+1), waiter.want()
-		if want.Class.Kind != locks.Rows && want.Class.Kind != locks.Advisory || waiter.wanted != nil && holder.held != nil {
+		if want.Class.Kind != model.Rows && want.Class.Kind != model.Advisory || waiter.wanted != nil && holder.held != nil {
 			continue
 		}
 		joints = append(joints, fmt.Sprintf("%s: what terminal %d asks for%s and what terminal %d holds%s", phrase.Class(want.Class),
@@ -92,14 +92,14 @@ func (r ring) unnamedJoints() (joints []string) {
 
 func (r ring) emptyHanded() (statements []string) {
 	for _, t := range r {
-		if held := t.step.Held; held.NoGuard && held.Class.Kind == locks.Rows && held.Mode != locks.UniqueKey && t.held != nil {
+		if held := t.step.Held; held.NoGuard && held.Class.Kind == model.Rows && held.Mode != model.UniqueKey && t.held != nil {
 			statements = append(statements, fmt.Sprintf("in terminal %d, the one that locks %s", t.number, phrase.Class(held.Class)))
 		}
 	}
 	return statements
 }
 
-func (t *terminal) aside(l locks.Lock, instance locks.Instance) string {
+func (t *terminal) aside(l model.Lock, instance model.Instance) string {
 	switch {
 	case instance != nil:
 		return " (" + phrase.Instance(t.renamed(l.Class, instance)) + ")"

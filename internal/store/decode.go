@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // decode reads a record's saved form.
@@ -38,10 +38,10 @@ func damaged(cause error) error {
 // A decoder resolves refs, and keeps the last error that it met.
 type decoder struct {
 	texts  []string
-	frames []locks.Frame
-	sites  []*locks.Site
-	paths  []*locks.Path
-	locks  []locks.Lock
+	frames []model.Frame
+	sites  []*model.Site
+	paths  []*model.Path
+	locks  []model.Lock
 	err    error
 }
 
@@ -60,23 +60,23 @@ func optional[Row any](d *decoder, table string, rows []*Row, at ref) *Row {
 	return required(d, table, rows, at)
 }
 
-func (d *decoder) site(s savedSite) *locks.Site {
-	s.Site.Frames = each(s.Frames, func(at ref) locks.Frame { return required(d, "frames", d.frames, at) })
+func (d *decoder) site(s savedSite) *model.Site {
+	s.Site.Frames = each(s.Frames, func(at ref) model.Frame { return required(d, "frames", d.frames, at) })
 	return &s.Site
 }
 
-func (d *decoder) statement(s savedStatement) locks.Statement {
+func (d *decoder) statement(s savedStatement) model.Statement {
 	s.Statement.SQL = required(d, "texts", d.texts, s.SQL)
 	return s.Statement
 }
 
-func (d *decoder) path(p savedPath) *locks.Path {
+func (d *decoder) path(p savedPath) *model.Path {
 	p.Path.Site = optional(d, "sites", d.sites, p.Site)
 	p.Path.Example = each(p.Example, d.statement)
 	return &p.Path
 }
 
-func (d *decoder) lock(l savedLock) locks.Lock {
+func (d *decoder) lock(l savedLock) model.Lock {
 	if l.Mode == 0 || l.Class.Kind == "" {
 		d.err = errors.New("a lock lacks its class or its mode")
 	}
@@ -85,12 +85,12 @@ func (d *decoder) lock(l savedLock) locks.Lock {
 	return l.Lock
 }
 
-func (d *decoder) edge(e savedEdge) locks.Edge {
-	lock := func(at ref) locks.Lock { return required(d, "locks", d.locks, at) }
-	return locks.Edge{Path: optional(d, "paths", d.paths, e.Path), Held: each(e.Held, lock), Want: lock(e.Want)}
+func (d *decoder) edge(e savedEdge) model.Edge {
+	lock := func(at ref) model.Lock { return required(d, "locks", d.locks, at) }
+	return model.Edge{Path: optional(d, "paths", d.paths, e.Path), Held: each(e.Held, lock), Want: lock(e.Want)}
 }
 
-func (d *decoder) note(n savedNote) locks.Note {
+func (d *decoder) note(n savedNote) model.Note {
 	n.Note.Site = optional(d, "sites", d.sites, n.Site)
 	return n.Note
 }

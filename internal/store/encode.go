@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // encode returns a record's saved form.
 func encode(r Record) ([]byte, error) {
-	e := encoder{siteRefs: map[*locks.Site]ref{nil: 0}, pathRefs: map[*locks.Path]ref{nil: 0}}
+	e := encoder{siteRefs: map[*model.Site]ref{nil: 0}, pathRefs: map[*model.Path]ref{nil: 0}}
 	f := file{Version: version, Header: r.Header}
 	for _, edge := range r.Edges {
 		f.Edges = append(f.Edges, savedEdge{Path: e.path(edge.Path), Held: each(edge.Held, e.lock), Want: e.lock(edge.Want)})
@@ -29,20 +29,20 @@ var errTooLarge = fmt.Errorf("larger than the limit of %d MiB; leave out bulk wo
 
 type encoder struct {
 	texts  table[string, string]
-	frames table[locks.Frame, locks.Frame]
+	frames table[model.Frame, model.Frame]
 	sites  table[string, savedSite]
 	paths  table[string, savedPath]
 	locks  table[string, savedLock]
 	// Most sites and paths are shared by pointer, which saves marshalling them again.
-	siteRefs map[*locks.Site]ref
-	pathRefs map[*locks.Path]ref
+	siteRefs map[*model.Site]ref
+	pathRefs map[*model.Path]ref
 }
 
 func (e *encoder) text(s string) ref { return e.texts.add(s, s) }
 
-func (e *encoder) frame(f locks.Frame) ref { return e.frames.add(f, f) }
+func (e *encoder) frame(f model.Frame) ref { return e.frames.add(f, f) }
 
-func (e *encoder) site(s *locks.Site) ref {
+func (e *encoder) site(s *model.Site) ref {
 	at, seen := e.siteRefs[s]
 	if !seen {
 		at = addByContent(&e.sites, savedSite{Site: *s, Frames: each(s.Frames, e.frame)})
@@ -51,11 +51,11 @@ func (e *encoder) site(s *locks.Site) ref {
 	return at
 }
 
-func (e *encoder) statement(s locks.Statement) savedStatement {
+func (e *encoder) statement(s model.Statement) savedStatement {
 	return savedStatement{Statement: s, SQL: e.text(s.SQL)}
 }
 
-func (e *encoder) path(p *locks.Path) ref {
+func (e *encoder) path(p *model.Path) ref {
 	at, seen := e.pathRefs[p]
 	if !seen {
 		at = addByContent(&e.paths, savedPath{Path: *p, Site: e.site(p.Site), Example: each(p.Example, e.statement)})
@@ -64,7 +64,7 @@ func (e *encoder) path(p *locks.Path) ref {
 	return at
 }
 
-func (e *encoder) lock(l locks.Lock) ref {
+func (e *encoder) lock(l model.Lock) ref {
 	return addByContent(&e.locks, savedLock{Lock: l, Site: e.site(l.Site), SQL: e.text(l.SQL)})
 }
 

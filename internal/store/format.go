@@ -1,6 +1,6 @@
 package store
 
-import "github.com/lockdep/lockdep/locks"
+import "github.com/lockdep/lockdep/locks/model"
 
 // version rises only when an older reader would misjudge a newer record. Every
 // release reads all earlier versions.
@@ -18,7 +18,7 @@ type file struct {
 	Version int `json:"version"`
 	Header
 	Texts  []string      `json:"texts,omitempty"`
-	Frames []locks.Frame `json:"frames,omitempty"`
+	Frames []model.Frame `json:"frames,omitempty"`
 	Sites  []savedSite   `json:"sites,omitempty"`
 	Paths  []savedPath   `json:"paths,omitempty"`
 	Locks  []savedLock   `json:"locks,omitempty"`
@@ -35,25 +35,25 @@ type savedEdge struct {
 // These types embed the live ones, and shadow the fields that become refs.
 type (
 	savedSite struct {
-		locks.Site
+		model.Site
 		Frames []ref `json:"frames"`
 	}
 	savedStatement struct {
-		locks.Statement
+		model.Statement
 		SQL ref `json:"sql"`
 	}
 	savedPath struct {
-		locks.Path
+		model.Path
 		Site    ref              `json:"site,omitempty"`
 		Example []savedStatement `json:"example,omitempty"`
 	}
 	savedLock struct {
-		locks.Lock
+		model.Lock
 		Site ref `json:"site,omitempty"`
 		SQL  ref `json:"sql"`
 	}
 	savedNote struct {
-		locks.Note
+		model.Note
 		Site ref `json:"site,omitempty"`
 	}
 )

@@ -10,30 +10,30 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // sample uses every field that version 1 has.
 func sample() Record {
-	pay := locks.Frame{Function: "example.com/app/billing.Pay", File: "billing/pay.go", Line: 18}
-	test := locks.Frame{Function: "example.com/app/billing.TestPay", File: "billing/pay_test.go", Line: 9}
-	site := &locks.Site{Frames: []locks.Frame{pay, test}, Test: "TestPay"}
-	account := locks.Class{Kind: locks.Rows, Name: "account", Shape: "5f3a"}
+	pay := model.Frame{Function: "example.com/app/billing.Pay", File: "billing/pay.go", Line: 18}
+	test := model.Frame{Function: "example.com/app/billing.TestPay", File: "billing/pay_test.go", Line: 9}
+	site := &model.Site{Frames: []model.Frame{pay, test}, Test: "TestPay"}
+	account := model.Class{Kind: model.Rows, Name: "account", Shape: "5f3a"}
 	const update = "UPDATE account SET note = $2 WHERE id = $1 AND kind = 'a' AND tag = $3"
-	held := locks.Lock{
-		Class: account, Mode: locks.ForNoKeyUpdate, Site: site, SQL: update, At: 1,
-		Instances: []locks.Instance{{{Key: "region,id", Value: "eu\x001"}}},
-		Through:   []locks.Cause{{Kind: locks.Function, Name: "touch", Line: 3}},
+	held := model.Lock{
+		Class: account, Mode: model.ForNoKeyUpdate, Site: site, SQL: update, At: 1,
+		Instances: []model.Instance{{{Key: "region,id", Value: "eu\x001"}}},
+		Through:   []model.Cause{{Kind: model.Function, Name: "touch", Line: 3}},
 		Uncertain: true, NoGuard: true, Ignored: true, Written: true, Exact: true, Upgraded: true,
-		Pins:    []locks.Pin{{Column: "kind", Value: "a"}},
+		Pins:    []model.Pin{{Column: "kind", Value: "a"}},
 		Owners:  []string{"customer"},
-		Aliases: []locks.Class{{Kind: locks.Rows, Name: "account", Shape: "77b0"}},
-		Order:   locks.Order{Direction: locks.Ascending, By: "id", Sorted: true},
+		Aliases: []model.Class{{Kind: model.Rows, Name: "account", Shape: "77b0"}},
+		Order:   model.Order{Direction: model.Ascending, By: "id", Sorted: true},
 	}
-	want := locks.Lock{Class: account, Mode: locks.ForUpdate, Site: site, SQL: update, At: 1, Over: locks.ForShare, Assumed: true}
-	path := &locks.Path{Site: site, DDL: true, Cut: true, Example: []locks.Statement{
+	want := model.Lock{Class: account, Mode: model.ForUpdate, Site: site, SQL: update, At: 1, Over: model.ForShare, Assumed: true}
+	path := &model.Path{Site: site, DDL: true, Cut: true, Example: []model.Statement{
 		{SQL: "begin"},
-		{SQL: update, Args: []locks.Argument{{Text: "1"}, {Null: true}, {Unread: true}}},
+		{SQL: update, Args: []model.Argument{{Text: "1"}, {Null: true}, {Unread: true}}},
 	}}
 	return Record{
 		Header: Header{
@@ -41,12 +41,12 @@ func sample() Record {
 			Run: "go-build123", Finished: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
 			Filter: "-short", TestsFailed: true, Errors: []string{"a bad option"},
 			Options: Options{Strict: true, DDL: true, Guards: []string{"account"}, Baseline: "lockdep.baseline"},
-			Watched: locks.Watched{Statements: 4, Transactions: 1, Locking: 3, Named: 2, Classes: []locks.Class{account}},
+			Watched: model.Watched{Statements: 4, Transactions: 1, Locking: 3, Named: 2, Classes: []model.Class{account}},
 		},
-		Notes: []locks.Note{{Kind: locks.Unnamed, Message: "rows of account are unnamed", Remedy: "Return the key.", Site: site, SQL: update}},
-		Edges: []locks.Edge{
-			{Path: path, Held: []locks.Lock{held}, Want: want},
-			{Held: []locks.Lock{held}, Want: locks.Lock{Class: locks.Class{Kind: locks.Advisory, Name: "order:"}, Mode: locks.AdvisoryShared}},
+		Notes: []model.Note{{Kind: model.Unnamed, Message: "rows of account are unnamed", Remedy: "Return the key.", Site: site, SQL: update}},
+		Edges: []model.Edge{
+			{Path: path, Held: []model.Lock{held}, Want: want},
+			{Held: []model.Lock{held}, Want: model.Lock{Class: model.Class{Kind: model.Advisory, Name: "order:"}, Mode: model.AdvisoryShared}},
 		},
 	}
 }
@@ -111,22 +111,22 @@ func TestBadRecordsAreExplained(t *testing.T) {
 func large(n int) Record {
 	r := Record{Header: sample().Header}
 	for tx := 0; len(r.Edges) < n; tx++ {
-		path := &locks.Path{}
-		var held []locks.Lock
+		path := &model.Path{}
+		var held []model.Lock
 		for at := range 5 {
 			table := fmt.Sprint("table", (tx*(at+1)+tx/1000*at+at)%1000)
-			lock := locks.Lock{
-				Class: locks.Class{Kind: locks.Rows, Name: table}, Mode: locks.ForNoKeyUpdate, At: at,
-				Instances: []locks.Instance{{{Key: "id", Value: fmt.Sprint(tx)}}},
+			lock := model.Lock{
+				Class: model.Class{Kind: model.Rows, Name: table}, Mode: model.ForNoKeyUpdate, At: at,
+				Instances: []model.Instance{{{Key: "id", Value: fmt.Sprint(tx)}}},
 				SQL:       "UPDATE " + table + " SET balance = balance + $2, updated_at = now() WHERE id = $1",
-				Site: &locks.Site{Frames: []locks.Frame{
+				Site: &model.Site{Frames: []model.Frame{
 					{Function: "example.com/app/store.Update_" + table, File: "store/queries.go", Line: 10},
 					{Function: fmt.Sprint("example.com/app/billing.Path", tx), File: "billing/paths.go", Line: at},
 				}},
 			}
-			path.Example = append(path.Example, locks.Statement{SQL: lock.SQL})
+			path.Example = append(path.Example, model.Statement{SQL: lock.SQL})
 			if at > 0 {
-				r.Edges = append(r.Edges, locks.Edge{Path: path, Held: held, Want: lock})
+				r.Edges = append(r.Edges, model.Edge{Path: path, Held: held, Want: lock})
 			}
 			held = append(held, lock)
 		}

@@ -6,14 +6,14 @@ package store
 import (
 	"time"
 
-	"github.com/lockdep/lockdep/locks"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A Record is what one test process saw.
 type Record struct {
 	Header
-	Notes []locks.Note
-	Edges []locks.Edge
+	Notes []model.Note
+	Edges []model.Edge
 }
 
 // A Header says which tests made a record, and how they asked to be judged.
@@ -36,7 +36,7 @@ type Header struct {
 	Options     Options `json:"options,omitzero"`
 	// Errors has what failed the run apart from findings, such as a bad option.
 	Errors  []string      `json:"errors,omitempty"`
-	Watched locks.Watched `json:"watched"`
+	Watched model.Watched `json:"watched"`
 }
 
 // Options are the choices that bear on judging a record.

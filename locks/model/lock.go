@@ -1,11 +1,12 @@
-// Package locks works out which locks SQL statements take in PostgreSQL, and
-// turns what a connection held when it asked for another lock into an [Edge].
-//
-// Most programs need only the data types: [Edge], [Lock], [Mode] and [Note].
-// [Plan], [Session] and [Ledger] are how the tracer's statements become edges.
-package locks
+// Package model has lockdep's plain data: locks, the edges between them, call
+// sites and notes. It imports only the standard library. Package locks has the
+// same names, as aliases.
+package model
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Kind says what sort of thing a [Class] locks.
 type Kind string
@@ -37,6 +38,11 @@ func (c Class) String() string {
 		return c.Name
 	}
 	return strings.TrimSpace(string(c.Kind) + " " + c.Name)
+}
+
+// Compare orders classes by name, then by kind and shape.
+func (c Class) Compare(other Class) int {
+	return cmp.Or(cmp.Compare(c.Name, other.Name), cmp.Compare(c.Kind, other.Kind), cmp.Compare(c.Shape, other.Shape))
 }
 
 // A Name identifies one row by one unique key, or one advisory key.

@@ -1,0 +1,92 @@
+// Package callsite has all that lockdep knows about stacks, function names,
+// wrappers and test code.
+package callsite
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lockdep/lockdep/locks/model"
+)
+
+// StepFunction returns the function in which two stacks part. begin is the stack
+// that began their path.
+func StepFunction(held, want, begin *model.Site) string {
+	if want == nil || len(want.Frames) == 0 {
+		return ""
+	}
+	w := want.Frames
+	at := len(w) - 1
+	if held == nil || len(held.Frames) == 0 || held.Frames[len(held.Frames)-1].Function != w[at].Function {
+		return withoutClosure(w[handWritten(w)].Function)
+	}
+	h := held.Frames
+	for i := len(h) - 1; i > 0 && at > 0 && h[i] == w[at] && h[i-1].Function == w[at-1].Function; i-- {
+		at--
+	}
+	if slices.Equal(h, w) {
+		at = sender(w, begin)
+	}
+	return withoutClosure(w[at].Function)
+}
+
+// sender picks the frame that stands for a statement that takes both locks. The
+// innermost is often a wrapper, whose baseline entry would accept every such statement.
+func sender(frames []model.Frame, begin *model.Site) int {
+	if slices.ContainsFunc(frames, isGenerated) {
+		return handWritten(frames)
+	}
+	caller := 0
+	for caller < len(frames)-1 && wrapsDriver(frames[caller]) {
+		caller++
+	}
+	if begin == nil || slices.Equal(begin.Frames, frames) {
+		return caller
+	}
+	for i := caller; i < len(frames); i++ {
+		function := withoutClosure(frames[i].Function)
+		if !slices.ContainsFunc(begin.Frames, func(f model.Frame) bool { return withoutClosure(f.Function) == function }) {
+			continue
+		}
+		if strings.HasSuffix(frames[i].File, "_test.go") || transactionRunner.MatchString(function) {
+			break
+		}
+		return i
+	}
+	return caller
+}
+
+var (
+	driverMethod = regexp.MustCompile(`(?i)\.[^/]+\.((Exec|Query|QueryRow)(Context)?|SendBatch|CopyFrom)$`)
+	// transactionRunner matches helpers such as WithTx, which all transactions share.
+	transactionRunner = regexp.MustCompile(`(?i)\.((Run|Exec|Do)?(With|Within|In)?(Tx|Txn|Transaction)|Transact)$`)
+)
+
+func wrapsDriver(f model.Frame) bool { return driverMethod.MatchString(withoutClosure(f.Function)) }
+
+func isGenerated(f model.Frame) bool {
+	return strings.HasSuffix(f.File, ".sql.go") || strings.HasSuffix(f.File, ".gen.go")
+}
+
+func handWritten(frames []model.Frame) int {
+	// What generated code calls is a wrapper, which every query shares.
+	i := max(0, slices.IndexFunc(frames, isGenerated))
+	for i < len(frames)-1 && isGenerated(frames[i]) {
+		i++
+	}
+	return i
+}
+
+// withoutClosure drops suffixes such as ".func1.2", which change when closures are added.
+func withoutClosure(function string) string {
+	for {
+		dot := strings.LastIndexByte(function, '.')
+		last := function[dot+1:]
+		stem := strings.TrimRight(last, "0123456789")
+		if dot < 0 || stem == last || stem != "" && stem != "func" && stem != "gowrap" && stem != "deferwrap" {
+			return function
+		}
+		function = function[:dot]
+	}
+}
