@@ -1,9 +1,9 @@
 package tracer
 
 import (
-	"github.com/jackc/pgx/v5"
+	"bytes"
 
-	"github.com/lockdep/lockdep/internal/bulk"
+	"github.com/jackc/pgx/v5"
 )
 
 // pingSQL is the text of pgconn's Ping.
@@ -68,28 +68,6 @@ func (w *write) sql(text []byte) string {
 	return string(text)
 }
 
-// requestMemory supplies the parts of requests.
-type requestMemory struct {
-	queries bulk.Supply[Request]
-	portals bulk.Supply[portal]
-	args    bulk.Supply[Arg]
-	bytes   bulk.Supply[byte]
-}
-
-// recycle leaves the bytes of arguments, which the observer may have kept.
-func (m *requestMemory) recycle() {
-	m.queries.Recycle()
-	m.portals.Recycle()
-	m.args.Recycle()
-}
-
-func (c *conversation) memoryFor(size int) *requestMemory {
-	if size > bulk.Small {
-		return &requestMemory{}
-	}
-	return &c.memory
-}
-
 // clientMessages is a conversation as the receiver of what the client sends.
 type clientMessages conversation
 
@@ -136,8 +114,7 @@ func (c *conversation) query(text []byte) *Request {
 	if string(text) == pingSQL {
 		return nil
 	}
-	w.simple, w.executes = c.memoryFor(len(text)).queries.New(), true
-	w.simple.SQL = w.sql(text)
+	w.simple, w.executes = &Request{SQL: w.sql(text)}, true
 	w.requests = append(w.requests, w.simple)
 	return w.simple
 }
@@ -169,13 +146,11 @@ func (c *conversation) bind(message fields) *portal {
 	w.announceUnbound()
 
 	// One copy holds all the arguments, as pgx reuses its buffer.
-	memory := c.memoryFor(len(source.sql) + len(message.rest))
-	message.rest = memory.bytes.Clone(message.rest)
-	bound := memory.portals.New()
-	bound.SQL, bound.statement = source.sql, source
+	message.rest = bytes.Clone(message.rest)
+	bound := &portal{Request: Request{SQL: source.sql}, statement: source}
 	argFormats := message.formats()
 	if count := message.count(4); count > 0 {
-		bound.Args = memory.args.Slice(count)
+		bound.Args = make([]Arg, count)
 	}
 	for i := range bound.Args {
 		bound.Args[i] = Arg{Type: source.parameterType(i), Binary: argFormats.isBinary(i), Data: message.value()}

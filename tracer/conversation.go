@@ -14,9 +14,6 @@ type conversation struct {
 	fromClient, fromServer framer
 	write                  write
 	answer                 answer
-	memory                 requestMemory
-	// lends is set when the observer keeps no request past the end of its transaction.
-	lends bool
 
 	// steps[next:] have been sent and not yet answered in full.
 	steps []step

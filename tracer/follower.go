@@ -3,9 +3,8 @@ package tracer
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
-
-	"github.com/lockdep/lockdep/internal/callers"
 )
 
 // A follower is the part of a tap that an observer may keep. It must not lead to
@@ -17,11 +16,10 @@ type follower struct {
 	// not held while its own reads and writes block.
 	mu sync.Mutex
 	conversation
-	backlog backlog
 
 	hook     hook
 	lastCall Call
-	stack    []uintptr
+	stack    [maxFrames]uintptr
 }
 
 // watch runs step under the mutex, unless the connection is not watched.
@@ -46,14 +44,16 @@ func (f *follower) giveUp(err error) {
 	f.tracer.failed(err, f.lastCall)
 }
 
+// maxFrames is how much of a stack is taken, from the innermost frame.
+const maxFrames = 128
+
 // callHere names the caller of a request that passed no hook.
 func (f *follower) callHere() Call {
-	return f.called(context.Background(), callers.Above(0))
+	const ownFrames = 3 // runtime.Callers, callHere and its caller
+	return f.called(context.Background(), f.stack[:runtime.Callers(ownFrames, f.stack[:])])
 }
 
-// called gives the watcher a copy of the stack, which all connections share.
 func (f *follower) called(ctx context.Context, stack []uintptr) Call {
-	f.stack = append(f.stack[:0], stack...)
-	f.lastCall = f.tracer.watcher.Called(ctx, f.stack)
+	f.lastCall = f.tracer.watcher.Called(ctx, stack)
 	return f.lastCall
 }

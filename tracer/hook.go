@@ -16,17 +16,11 @@ type hook struct {
 	// failures is the conversation's count when the call began. An error since
 	// then came from preparing, and ended the call.
 	failures int
-	// routine is set while its write may be held back.
-	routine bool
 }
 
 func (t *tap) open(ctx context.Context, conn *pgx.Conn, opened hook, stack []uintptr) {
 	t.closeHook()
 	call := t.called(ctx, stack)
-	opened.routine = t.backlog.observer != nil && opened.query.SQL != "" && t.backlog.observer.Routine(opened.query.SQL, call)
-	if !opened.routine && !t.catchUp() {
-		return
-	}
 	if opened.batch != nil && t.mode == pgx.QueryExecModeExec {
 		t.announceBatch(ctx, conn, opened.batch, call)
 		return
@@ -36,7 +30,7 @@ func (t *tap) open(ctx context.Context, conn *pgx.Conn, opened hook, stack []uin
 }
 
 func (t *tap) closeHook() {
-	t.hook, t.bypassing, t.backlog.answering = hook{}, nil, false
+	t.hook, t.bypassing = hook{}, nil
 }
 
 // attribute gives the requests of one write their caller.

@@ -58,12 +58,6 @@ func bodySize(header []byte) (size int, ok bool) {
 	return int(length) - 4, length >= 4
 }
 
-// endsExecution reports whether a write ends in an Execute of the whole unnamed portal, and a Sync.
-func endsExecution(p []byte) bool {
-	const executeAndSync = "E\x00\x00\x00\x09\x00\x00\x00\x00\x00" + "S\x00\x00\x00\x04"
-	return bytes.HasSuffix(p, []byte(executeAndSync))
-}
-
 // cutMessage takes the first message off a chunk that begins with one, if it is whole.
 func cutMessage(chunk []byte) (kind byte, body, rest []byte, ok bool) {
 	if len(chunk) < headerSize {

@@ -218,8 +218,4 @@ func (c *conversation) ready(status byte) {
 		clear(c.portals)
 	}
 	c.observer.Ready(status)
-	if status == outsideTransaction && c.current() == nil && c.bypassing == nil && !c.unsynced && c.lends {
-		c.answer.describes = nil
-		c.memory.recycle()
-	}
 }

@@ -33,11 +33,6 @@ func (t *tap) attach(observer Observer, status byte, mode pgx.QueryExecMode) {
 	defer t.mu.Unlock()
 	t.begin(observer, status)
 	t.mode = mode
-	if lagger, ok := observer.(lagger); ok {
-		f := t.follower
-		f.backlog.observer, f.lends = lagger, true
-		lagger.Lags(func() { f.watch(func() { f.catchUp() }) })
-	}
 }
 
 func (t *tap) Read(p []byte) (int, error) {
@@ -61,10 +56,6 @@ func (t *tap) afterRead(data []byte, readErr error) {
 	defer t.mu.Unlock()
 	defer t.survive()
 	t.reading, t.lastReadFailed = false, readErr != nil
-	if readErr == nil && t.holdRead(data) {
-		return
-	}
-	t.catchUp()
 	if err := t.received(data); err != nil {
 		t.giveUp(err)
 	}
@@ -92,9 +83,7 @@ func (t *tap) Write(p []byte) (int, error) {
 	}
 	n, err := t.link.w.Write(p)
 	if err == nil {
-		if !outcome.untold {
-			t.watch(t.sent)
-		}
+		t.watch(func() { t.observer.Sent() })
 		return n, nil
 	}
 	if outcome.afterLookup && n == 0 && isTimeout(err) {
@@ -111,8 +100,6 @@ func (t *tap) Write(p []byte) (int, error) {
 
 // An announcement is what came of telling the observer of a write.
 type announcement struct {
-	// untold is set when the write went into a backlog that has room for more.
-	untold      bool
 	afterLookup bool
 	// cut is set when a lookup found the connection dead or out of time. The write
 	// is then not sent, and pgx reads what the lookup met, just as if the write had.
@@ -122,21 +109,12 @@ type announcement struct {
 func (t *tap) beforeWrite(p []byte) (announcement, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.observer != nil && !t.link.broken() && t.holdWrite(p) {
-		return announcement{untold: !t.backlog.full()}, nil
-	}
 	lookups := t.link.queries
-	if t.hook.routine = false; t.catchUp() {
+	if t.observer != nil {
 		t.announce(p)
 	}
 	isTerminate := len(p) == headerSize && p[0] == terminateMessage
 	return announcement{afterLookup: t.link.queries != lookups, cut: t.link.broken() && !isTerminate}, t.link.writeErr
-}
-
-func (t *tap) sent() {
-	if t.catchUp() {
-		t.observer.Sent()
-	}
 }
 
 func (t *tap) announce(p []byte) {
@@ -175,14 +153,9 @@ func (t *tap) lookUp(sql string) ([]byte, error) {
 	if !t.lookupOffered {
 		return nil, errors.New("a lookup is valid during Expect only")
 	}
-	t.backlog.descriptions = nil
 	return t.link.query(sql, t.status)
 }
 
 func (t *tap) broke() {
-	t.watch(func() {
-		if t.catchUp() {
-			t.close(nil)
-		}
-	})
+	t.watch(func() { t.close(nil) })
 }

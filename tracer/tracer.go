@@ -3,12 +3,10 @@ package tracer
 import (
 	"context"
 	"fmt"
-	"slices"
+	"runtime"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
-
-	"github.com/lockdep/lockdep/internal/callers"
 )
 
 // A Tracer is a pgx tracer that tells a [Watcher] what its connections do. It is
@@ -74,7 +72,7 @@ func (t *Tracer) TraceCopyFromEnd(_ context.Context, conn *pgx.Conn, _ pgx.Trace
 // TraceRelease implements [pgxpool.ReleaseTracer].
 func (t *Tracer) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
 	if tap := tapOf(data.Conn); tap != nil && tap.tracer == t {
-		tap.watch(tap.release)
+		tap.watch(func() { tap.observer.Released() })
 	}
 }
 
@@ -86,8 +84,9 @@ func (t *Tracer) start(ctx context.Context, conn *pgx.Conn, opened hook) {
 	case tap.tracer != t, conn.PgConn().IsBusy(), conn.IsClosed():
 		// pgx refuses a busy or closed connection without writing to it.
 	default:
-		const ownFrames = 1
-		stack := callers.Above(ownFrames)
+		const ownFrames = 3 // runtime.Callers, start and the hook
+		stack := make([]uintptr, maxFrames)
+		stack = stack[:runtime.Callers(ownFrames, stack)]
 		tap.watch(func() { tap.open(ctx, conn, opened, stack) })
 	}
 }
@@ -101,8 +100,9 @@ func (t *Tracer) end(conn *pgx.Conn) {
 
 func (t *Tracer) hidden(ctx context.Context) {
 	defer t.survive()
-	const ownFrames = 2
-	t.watcher.Hidden(t.watcher.Called(ctx, slices.Clone(callers.Above(ownFrames))))
+	const ownFrames = 4 // runtime.Callers, hidden, start and the hook
+	stack := make([]uintptr, maxFrames)
+	t.watcher.Hidden(t.watcher.Called(ctx, stack[:runtime.Callers(ownFrames, stack)]))
 }
 
 // survive, when deferred, turns a panic into a report.
