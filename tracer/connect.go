@@ -11,18 +11,29 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/lockdep/lockdep/internal/wire"
 )
 
-// tapKey is the tap's place in a connection's CustomData.
-const tapKey = "github.com/lockdep/lockdep/tracer"
+// connectionKey is the place of a *connection in pgx's CustomData.
+const connectionKey = "github.com/lockdep/lockdep/tracer"
 
 var errNoTap = errors.New("pgx did not build the connection's frontend with the tracer's BuildFrontend")
+
+// A connection is what the hooks need to know of a watched connection.
+type connection struct {
+	// tracer is the one that reports, where pgx has several.
+	tracer *Tracer
+	tap    *wire.Tap
+	mode   pgx.QueryExecMode
+}
 
 // A dial is the making of one connection, which may try several hosts.
 type dial struct {
 	tracer *Tracer
 	config *pgx.ConnConfig
-	latest *tap
+	// latest is the tap of the last attempt, which is the one that succeeded.
+	latest *wire.Tap
 }
 
 // dialKey finds a *pendingDial in the context that pgx passes between the connect hooks.
@@ -52,7 +63,7 @@ func (t *Tracer) TraceConnectStart(ctx context.Context, data pgx.TraceConnectSta
 		if dial == nil {
 			return build(r, w)
 		}
-		dial.latest = newTap(t, r, w)
+		dial.latest = wire.NewTap(r, w)
 		return build(dial.latest, dial.latest)
 	}
 	return context.WithValue(ctx, dialKey{}, pending)
@@ -61,7 +72,7 @@ func (t *Tracer) TraceConnectStart(ctx context.Context, data pgx.TraceConnectSta
 // TraceConnectEnd implements [pgx.ConnectTracer]. Watching begins here, so that
 // authentication is never decoded.
 func (t *Tracer) TraceConnectEnd(ctx context.Context, data pgx.TraceConnectEndData) {
-	defer t.survive()
+	defer t.recoverPanic()
 	pending, ok := ctx.Value(dialKey{}).(*pendingDial)
 	if !ok {
 		return
@@ -71,24 +82,23 @@ func (t *Tracer) TraceConnectEnd(ctx context.Context, data pgx.TraceConnectEndDa
 		return
 	}
 	if dial.latest == nil {
-		t.failed(errNoTap, nil)
+		wire.ReportFailure(t.watcher, errNoTap, nil)
 		return
 	}
 	conn := data.Conn.PgConn()
-	conn.CustomData()[tapKey] = dial.latest
-	observer := dial.tracer.watcher.Connected(databaseOf(dial.config))
-	dial.latest.attach(observer, conn.TxStatus(), dial.config.DefaultQueryExecMode)
+	conn.CustomData()[connectionKey] = &connection{tracer: dial.tracer, tap: dial.latest, mode: dial.config.DefaultQueryExecMode}
+	dial.latest.Watch(dial.tracer.watcher, databaseOf(dial.config), conn.TxStatus())
 }
 
 func databaseOf(config *pgx.ConnConfig) string {
 	return net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))) + "/" + cmp.Or(config.Database, config.User)
 }
 
-// tapOf returns nil for a connection whose connect hooks were not called.
-func tapOf(conn *pgx.Conn) *tap {
+// connectionOf returns nil for a connection whose connect hooks were not called.
+func connectionOf(conn *pgx.Conn) *connection {
 	if conn == nil || conn.PgConn() == nil {
 		return nil
 	}
-	tap, _ := conn.PgConn().CustomData()[tapKey].(*tap)
-	return tap
+	watched, _ := conn.PgConn().CustomData()[connectionKey].(*connection)
+	return watched
 }

@@ -1,12 +1,18 @@
+// Package tracer watches the protocol of pgx connections and tells an observer
+// of each statement, with its arguments, its result sets and its call site. It knows
+// nothing of what SQL locks. Most programs want lockdep.NewTracer instead.
 package tracer
 
 import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/lockdep/lockdep/internal/wire"
 )
 
 // A Tracer is a pgx tracer that tells a [Watcher] what its connections do. It is
@@ -34,7 +40,7 @@ func New(watcher Watcher) *Tracer {
 
 // TraceQueryStart implements [pgx.QueryTracer].
 func (t *Tracer) TraceQueryStart(ctx context.Context, conn *pgx.Conn, data pgx.TraceQueryStartData) context.Context {
-	t.start(ctx, conn, hook{query: data})
+	t.start(ctx, conn, queryOrigin(data), nil)
 	// A derived context would make pgx watch even context.Background.
 	return ctx
 }
@@ -46,7 +52,7 @@ func (t *Tracer) TraceQueryEnd(_ context.Context, conn *pgx.Conn, _ pgx.TraceQue
 
 // TraceBatchStart implements [pgx.BatchTracer].
 func (t *Tracer) TraceBatchStart(ctx context.Context, conn *pgx.Conn, data pgx.TraceBatchStartData) context.Context {
-	t.start(ctx, conn, hook{batch: data.Batch})
+	t.start(ctx, conn, batchOrigin(data.Batch), data.Batch)
 	return ctx
 }
 
@@ -60,7 +66,7 @@ func (t *Tracer) TraceBatchEnd(_ context.Context, conn *pgx.Conn, _ pgx.TraceBat
 
 // TraceCopyFromStart implements [pgx.CopyFromTracer].
 func (t *Tracer) TraceCopyFromStart(ctx context.Context, conn *pgx.Conn, _ pgx.TraceCopyFromStartData) context.Context {
-	t.start(ctx, conn, hook{})
+	t.start(ctx, conn, wire.Origin{}, nil)
 	return ctx
 }
 
@@ -71,48 +77,43 @@ func (t *Tracer) TraceCopyFromEnd(_ context.Context, conn *pgx.Conn, _ pgx.Trace
 
 // TraceRelease implements [pgxpool.ReleaseTracer].
 func (t *Tracer) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
-	if tap := tapOf(data.Conn); tap != nil && tap.tracer == t {
-		tap.watch(func() { tap.observer.Released() })
+	if watched := connectionOf(data.Conn); watched != nil && watched.tracer == t {
+		watched.tap.Released()
 	}
 }
 
-func (t *Tracer) start(ctx context.Context, conn *pgx.Conn, opened hook) {
-	tap := tapOf(conn)
+// start is called directly by each Start hook. The batch is nil for any other call.
+func (t *Tracer) start(ctx context.Context, conn *pgx.Conn, origin wire.Origin, batch *pgx.Batch) {
+	defer t.recoverPanic()
+	watched := connectionOf(conn)
+	// pgx refuses a busy or closed connection without writing to it.
+	if watched != nil && (watched.tracer != t || conn.PgConn().IsBusy() || conn.IsClosed()) {
+		return
+	}
+
+	const ownFrames = 3 // runtime.Callers, start and the hook
+	var frames [wire.MaxFrames]uintptr
+	stack := frames[:runtime.Callers(ownFrames, frames[:])]
 	switch {
-	case tap == nil:
-		t.hidden(ctx)
-	case tap.tracer != t, conn.PgConn().IsBusy(), conn.IsClosed():
-		// pgx refuses a busy or closed connection without writing to it.
+	case watched == nil:
+		t.watcher.Hidden(t.watcher.Called(ctx, slices.Clone(stack)))
+	case batch != nil && watched.mode == pgx.QueryExecModeExec:
+		watched.announceBatch(ctx, stack, conn, batch)
 	default:
-		const ownFrames = 3 // runtime.Callers, start and the hook
-		stack := make([]uintptr, maxFrames)
-		stack = stack[:runtime.Callers(ownFrames, stack)]
-		tap.watch(func() { tap.open(ctx, conn, opened, stack) })
+		watched.tap.BeginCall(ctx, stack, origin)
 	}
 }
 
 func (t *Tracer) end(conn *pgx.Conn) {
 	// A busy connection belongs to an outer call, which has yet to end.
-	if tap := tapOf(conn); tap != nil && tap.tracer == t && !conn.PgConn().IsBusy() {
-		tap.watch(tap.closeHook)
+	if watched := connectionOf(conn); watched != nil && watched.tracer == t && !conn.PgConn().IsBusy() {
+		watched.tap.EndCall()
 	}
 }
 
-func (t *Tracer) hidden(ctx context.Context) {
-	defer t.survive()
-	const ownFrames = 4 // runtime.Callers, hidden, start and the hook
-	stack := make([]uintptr, maxFrames)
-	t.watcher.Hidden(t.watcher.Called(ctx, stack[:runtime.Callers(ownFrames, stack)]))
-}
-
-// survive, when deferred, turns a panic into a report.
-func (t *Tracer) survive() {
+// recoverPanic, when deferred, reports a panic to the watcher.
+func (t *Tracer) recoverPanic() {
 	if cause := recover(); cause != nil {
-		t.failed(fmt.Errorf("panic: %v", cause), nil)
+		wire.ReportFailure(t.watcher, fmt.Errorf("panic: %v", cause), nil)
 	}
-}
-
-func (t *Tracer) failed(err error, call Call) {
-	defer func() { _ = recover() }() // There is nobody left to tell.
-	t.watcher.Failed(err, call)
 }

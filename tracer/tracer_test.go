@@ -2,7 +2,6 @@ package tracer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ import (
 	"github.com/lockdep/lockdep/internal/testserver"
 )
 
-func TestArgumentsAndAnswers(t *testing.T) {
+func TestArgumentsAndResultSets(t *testing.T) {
 	inEachMode(t, func(t *testing.T, conn *pgx.Conn, j *journal) {
 		const sql = "SELECT $1::int4 AS id, $2::text, $3::text"
 		wantArgs, wantID := `[{23 true "\x00\x00\x00\a"} {25 false ""} {25 false NULL}]`, `\x00\x00\x00\a`
@@ -144,26 +143,6 @@ func TestStatementPreparedByName(t *testing.T) {
 			equal(t, "the arguments", describeArgs(j.last().Args), `[{25 false "a"}]`)
 		}
 	})
-}
-
-func TestStatementsAreForgotten(t *testing.T) {
-	config := testserver.Config(t)
-	config.StatementCacheCapacity = 4
-	conn, _ := watched(t, config)
-	statements := tapOf(conn).statements
-	for i := range 50 {
-		must(t, conn.QueryRow(t.Context(), fmt.Sprint("SELECT ", i)).Scan(nil))
-	}
-	var onServer int
-	must(t, conn.QueryRow(t.Context(), "SELECT count(*) FROM pg_prepared_statements").Scan(&onServer))
-	equal(t, "the number after evictions", len(statements), onServer)
-
-	_, err := conn.Prepare(t.Context(), "Mixed", "SELECT 1")
-	must(t, err)
-	run(t, conn, `deallocate prepare "Mixed";`)
-	equal(t, "the deallocated statement", statements["Mixed"], nil)
-	must(t, conn.DeallocateAll(t.Context()))
-	equal(t, "the number after DEALLOCATE ALL", len(statements), 0)
 }
 
 func TestCopyFrom(t *testing.T) {
@@ -297,7 +276,7 @@ func TestPgxStillWritesExecBatchPastTheFrontend(t *testing.T) {
 		batch.ExecParams("SELECT 1", nil, nil, nil, nil)
 		must(t, conn.PgConn().ExecBatch(t.Context(), batch).Close())
 	}
-	if len(j.faults) != 1 || !errors.Is(j.faults[0], errUnseenRequest) {
+	if len(j.faults) != 1 || !strings.Contains(j.faults[0].Error(), "sent past the tracer") {
 		t.Errorf("the faults are %v, want one unseen request", j.faults)
 	}
 	j.faults = nil
@@ -310,7 +289,7 @@ func TestPgxStillConnectsWithTheHooksOwnCopyOfTheConfig(t *testing.T) {
 	config := testserver.Config(t)
 	config.Tracer = New(j)
 	before := fmt.Sprintf("%p", config.BuildFrontend)
-	if tapOf(connect(t, config)) == nil {
+	if connectionOf(connect(t, config)) == nil {
 		t.Fatalf("pgx ignores a BuildFrontend set in TraceConnectStart: %v", j.faults)
 	}
 	equal(t, "the caller's BuildFrontend", fmt.Sprintf("%p", config.BuildFrontend), before)

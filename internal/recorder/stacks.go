@@ -140,7 +140,7 @@ const ownModule = "github.com/lockdep/lockdep"
 var libraries = []string{
 	"github.com/jackc/pgx/v5", "github.com/jackc/puddle/v2", "gorm.io", "github.com/jmoiron/sqlx",
 	"github.com/georgysavva/scany", "github.com/stretchr/testify", "github.com/onsi/ginkgo", "go.uber.org/goleak",
-	"golang.org/x/sync", ownModule + "/tracer", ownModule + "/lockdeptest",
+	"golang.org/x/sync", ownModule + "/tracer", ownModule + "/internal/wire", ownModule + "/lockdeptest",
 }
 
 var mainModule = sync.OnceValue(func() string {

@@ -1,7 +1,6 @@
-package tracer
+package wire
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 )
@@ -70,6 +69,17 @@ func cutMessage(chunk []byte) (kind byte, body, rest []byte, ok bool) {
 	return chunk[0], chunk[headerSize : headerSize+size], chunk[headerSize+size:], true
 }
 
+// endsWithTerminate reports whether a chunk is whole messages, and the last is Terminate.
+func endsWithTerminate(chunk []byte) bool {
+	for {
+		kind, _, rest, whole := cutMessage(chunk)
+		if !whole || len(rest) == 0 {
+			return kind == terminateMessage
+		}
+		chunk = rest
+	}
+}
+
 // A receiver takes the messages of one direction.
 type receiver interface {
 	// wants is asked once for each message, in order.
@@ -83,7 +93,7 @@ type receiver interface {
 type framer struct {
 	header     [headerSize]byte
 	headerRead int
-	// The rest is about the body of a split message.
+	// missing counts the bytes of a split message's body that have yet to come.
 	missing int
 	wanted  bool
 	body    []byte
@@ -93,16 +103,17 @@ func (f *framer) atBoundary() bool { return f.headerRead == 0 }
 
 func (f *framer) feed(chunk []byte, to receiver) error {
 	for len(chunk) > 0 {
-		if kind, body, rest, whole := cutMessage(chunk); whole && f.atBoundary() {
-			if chunk = rest; to.wants(kind) {
-				to.receive(kind, body)
+		kind, body, rest, whole := cutMessage(chunk)
+		if !whole || !f.atBoundary() {
+			var err error
+			rest, err = f.feedSplit(chunk, to)
+			if err != nil {
+				return err
 			}
-			continue
+		} else if to.wants(kind) {
+			to.receive(kind, body)
 		}
-		var err error
-		if chunk, err = f.feedSplit(chunk, to); err != nil {
-			return err
-		}
+		chunk = rest
 	}
 	return nil
 }
@@ -115,18 +126,19 @@ func (f *framer) feedSplit(chunk []byte, to receiver) (rest []byte, err error) {
 		if f.headerRead < headerSize {
 			return nil, nil
 		}
-		var ok bool
-		if f.missing, ok = bodySize(f.header[:]); !ok {
+		size, ok := bodySize(f.header[:])
+		if !ok {
 			f.headerRead = 0
 			return nil, errMessageSize
 		}
-		f.wanted = to.wants(f.header[0])
+		f.missing, f.wanted = size, to.wants(f.header[0])
 	}
 	n := min(f.missing, len(chunk))
 	if f.wanted {
 		f.body = append(f.body, chunk[:n]...)
 	}
-	if f.missing -= n; f.missing == 0 {
+	f.missing -= n
+	if f.missing == 0 {
 		body := f.body
 		f.headerRead, f.body = 0, body[:0]
 		if cap(body) > maxKeptBuffer {
@@ -137,83 +149,4 @@ func (f *framer) feedSplit(chunk []byte, to receiver) (rest []byte, err error) {
 		}
 	}
 	return chunk[n:], nil
-}
-
-// fields reads the body of a message without allocating, which pgproto3's
-// decoders of client messages do. Past the end it gives zeros: pgx does send
-// malformed messages, such as SQL with a NUL in it, and the server refuses them.
-type fields struct {
-	rest []byte
-}
-
-func (f *fields) bytes(n int) []byte {
-	n = min(n, len(f.rest))
-	taken := f.rest[:n:n]
-	f.rest = f.rest[n:]
-	return taken
-}
-
-func (f *fields) byte() byte {
-	if taken := f.bytes(1); len(taken) == 1 {
-		return taken[0]
-	}
-	return 0
-}
-
-func (f *fields) uint16() int {
-	if taken := f.bytes(2); len(taken) == 2 {
-		return int(binary.BigEndian.Uint16(taken))
-	}
-	return 0
-}
-
-func (f *fields) uint32() uint32 {
-	if taken := f.bytes(4); len(taken) == 4 {
-		return binary.BigEndian.Uint32(taken)
-	}
-	return 0
-}
-
-// count reads the number of items that follow, each of at least the given size.
-func (f *fields) count(itemSize int) int {
-	n := f.uint16()
-	return min(n, len(f.rest)/itemSize)
-}
-
-func (f *fields) text() []byte {
-	text, rest, _ := bytes.Cut(f.rest, []byte{0})
-	f.rest = rest
-	return text
-}
-
-// value reads a parameter or a column, which is nil for NULL.
-func (f *fields) value() []byte {
-	size := int32(f.uint32())
-	if size < 0 {
-		return nil
-	}
-	return f.bytes(int(size))
-}
-
-func (f *fields) types() []uint32 {
-	types := make([]uint32, f.count(4))
-	for i := range types {
-		types[i] = f.uint32()
-	}
-	return types
-}
-
-func (f *fields) formats() formats {
-	return f.bytes(2 * f.uint16())
-}
-
-// formats is Bind's list of two-byte codes: none for all text, one for all
-// values, or one for each.
-type formats []byte
-
-func (f formats) isBinary(i int) bool {
-	if len(f) == 2 {
-		i = 0
-	}
-	return 2*i+1 < len(f) && f[2*i+1] == 1
 }

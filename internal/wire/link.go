@@ -1,7 +1,8 @@
-package tracer
+package wire
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"net"
@@ -22,20 +23,24 @@ const (
 
 var errLinkBroken = errors.New("the connection is broken or out of time")
 
-// A link is the connection beneath a tap. It runs lookups, and keeps for pgx
-// whatever they read that was not theirs.
+// A link is the connection beneath a tap. It runs lookups. A lookup may read
+// messages that are not its own, such as notifications, and the link keeps those
+// for the driver's next read.
 type link struct {
 	r io.Reader
 	w io.Writer
 
-	queries int
+	// lookups counts those that were sent.
+	lookups int
 	// owed counts the ReadyForQuery messages that a lookup has yet to get.
 	owed int
-	// unsorted is what has been read and not yet told apart. leftovers came before
-	// it, and is pgx's.
-	unsorted, leftovers []byte
-	answer              []byte
-	refusal             error
+	// value and serverErr are the outcome of the latest lookup.
+	value     []byte
+	serverErr error
+
+	// leftovers are whole messages for the driver. unsorted was read after them, and
+	// may be the lookup's or the driver's.
+	leftovers, unsorted []byte
 
 	hungUp            bool
 	readErr, writeErr error
@@ -54,55 +59,69 @@ func (l *link) query(sql string, status byte) ([]byte, error) {
 	if status == inTransaction {
 		texts = []string{beforeLookup, sql, afterLookup}
 	}
-	var (
-		messages []byte
-		err      error
-	)
+	var messages []byte
 	for _, text := range texts {
-		if messages, err = (&pgproto3.Query{String: text}).Encode(messages); err != nil {
+		var err error
+		messages, err = (&pgproto3.Query{String: text}).Encode(messages)
+		if err != nil {
 			return nil, err
 		}
 	}
 
-	l.queries++
-	if _, err := l.w.Write(messages); isTimeout(err) {
-		l.readErr = err
+	l.lookups++
+	_, err := l.w.Write(messages)
+	if isTimeout(err) {
+		l.readErr = err // Without the lookup, it is a read that would have timed out.
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		l.writeErr = err
 		return nil, err
 	}
-	l.owed, l.answer, l.refusal = len(texts), nil, nil
-	if l.readErr = l.awaitOwed(); l.readErr != nil {
-		return nil, l.readErr
+	l.owed, l.serverErr = len(texts), nil
+	l.readErr = l.readOwed()
+	value := l.value
+	l.value = nil
+	if err := cmp.Or(l.readErr, l.serverErr); err != nil {
+		return nil, err
 	}
-	if l.refusal != nil {
-		return nil, l.refusal
-	}
-	answer := l.answer
-	l.answer = nil
-	return answer, nil
+	return value, nil
 }
 
-func (l *link) awaitOwed() error {
-	for l.sort(); l.owed > 0; l.sort() {
-		if err := l.fill(); err != nil {
+// readOwed reads until the lookup has had all its replies.
+func (l *link) readOwed() error {
+	l.sort()
+	for l.owed > 0 {
+		err := l.fill()
+		if err != nil {
 			return err
 		}
+		l.sort()
 	}
 	return nil
 }
 
-// readUnasked takes in what the server says by itself before the read deadline.
+// finishLateLookup discards the replies to a lookup that ran out of time.
+func (l *link) finishLateLookup() error {
+	if l.readErr != nil {
+		return nil
+	}
+	err := l.readOwed()
+	l.value = nil
+	return err
+}
+
+// readUnasked takes in what the server sends by itself before the read deadline.
 func (l *link) readUnasked() {
-	if err := l.fill(); !isTimeout(err) {
+	err := l.fill()
+	if !isTimeout(err) {
 		l.readErr = err
 	}
 	l.sort()
 }
 
 // forgetTimeout lets the connection outlive a lookup that was sent whole, and
-// was not answered in time.
+// got no reply in time.
 func (l *link) forgetTimeout() {
 	if l.owed > 0 && isTimeout(l.readErr) {
 		l.readErr = nil
@@ -126,7 +145,7 @@ func (l *link) sort() {
 		size, ok := bodySize(l.unsorted)
 		if !ok {
 			l.hungUp, l.owed = true, 0
-			l.refusal = errMessageSize
+			l.serverErr = errMessageSize
 			return
 		}
 		if size > len(l.unsorted)-headerSize {
@@ -134,7 +153,8 @@ func (l *link) sort() {
 		}
 		message := l.unsorted[:headerSize+size]
 		l.unsorted = l.unsorted[len(message):]
-		if !l.take(message[0], message[headerSize:]) {
+		taken := l.take(message[0], message[headerSize:])
+		if !taken {
 			l.leftovers = append(l.leftovers, message...)
 		}
 	}
@@ -146,11 +166,11 @@ func (l *link) sort() {
 // take reports whether a message is a lookup's own, and acts on it if so.
 func (l *link) take(kind byte, body []byte) bool {
 	if kind == errorResponse {
-		refusal := decodeError(body)
-		if l.refusal == nil {
-			l.refusal = refusal
+		err := decodeError(body)
+		if l.serverErr == nil {
+			l.serverErr = err
 		}
-		if isFatal(refusal) {
+		if isFatal(err) {
 			l.hungUp, l.owed = true, 0
 		}
 	}
@@ -161,36 +181,41 @@ func (l *link) take(kind byte, body []byte) bool {
 	case readyForQuery:
 		l.owed--
 	case dataRow:
-		if row := (fields{rest: body}); row.uint16() > 0 {
-			l.answer = bytes.Clone(row.value())
+		row := fields{rest: body}
+		columns := row.uint16()
+		if columns > 0 {
+			l.value = bytes.Clone(row.value())
 		}
 	}
 	return true
 }
 
-// readLeftovers serves a read of pgx's from what lookups left behind, if anything.
-func (l *link) readLeftovers(p []byte) (n int, served bool, err error) {
-	if l.owed > 0 && l.readErr == nil {
-		err = l.awaitOwed()
-	}
+// readLeftovers serves the driver's read from what lookups left behind: their
+// bytes first, and then their error. lateErr is from [link.finishLateLookup].
+func (l *link) readLeftovers(p []byte, lateErr error) (n int, served bool, err error) {
 	switch {
 	case len(l.leftovers) > 0:
-		n = copy(p, l.leftovers)
-		l.leftovers = l.leftovers[n:]
-		return n, true, nil
+		return drain(p, &l.leftovers), true, nil
 	case len(l.unsorted) > 0 && l.owed == 0:
-		n = copy(p, l.unsorted)
-		l.unsorted = l.unsorted[n:]
-		return n, true, nil
-	case err != nil:
-		return 0, true, err
+		return drain(p, &l.unsorted), true, nil
 	}
-	return 0, l.readErr != nil, l.readErr
+	err = cmp.Or(lateErr, l.readErr)
+	return 0, err != nil, err
+}
+
+// drain moves bytes from a buffer to p, and frees the buffer once it is empty.
+func drain(p []byte, buffer *[]byte) int {
+	n := copy(p, *buffer)
+	*buffer = (*buffer)[n:]
+	if len(*buffer) == 0 {
+		*buffer = nil
+	}
+	return n
 }
 
 func decodeError(body []byte) *pgconn.PgError {
 	var response pgproto3.ErrorResponse
-	_ = response.Decode(body) // The fields before a fault are still good, and pgx reports the fault.
+	_ = response.Decode(body) // The fields before a fault are still good, and the driver reports the fault.
 	return pgconn.ErrorResponseToPgError(&response)
 }
 

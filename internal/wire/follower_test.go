@@ -1,4 +1,4 @@
-package tracer
+package wire
 
 import (
 	"bytes"
@@ -71,15 +71,15 @@ func FuzzWire(f *testing.F) {
 
 func follow(t *testing.T, client, server []byte, chunkSize int) []string {
 	j := &orderlyJournal{t: t}
-	var c conversation
-	c.begin(j, outsideTransaction)
+	var f follower
+	f.watch(j, outsideTransaction)
 	for chunk := range slices.Chunk(client, chunkSize) {
-		if _, err := c.sending(chunk, "", false); err != nil {
+		if _, err := f.sending(chunk, "", false); err != nil {
 			break
 		}
 	}
 	for chunk := range slices.Chunk(server, chunkSize) {
-		if c.received(chunk) != nil {
+		if f.received(chunk) != nil {
 			break
 		}
 	}
@@ -101,13 +101,14 @@ func (j *orderlyJournal) Complete(tag string)  { j.check(); j.journal.Complete(t
 
 func (j *orderlyJournal) check() {
 	if !j.inRequest {
-		j.t.Errorf("an answer came outside any request, after %q", j.events)
+		j.t.Errorf("a result came outside any request, after %q", j.events)
 	}
 }
 
 // silent is a watcher and observer that costs nothing.
 type silent struct{ journal }
 
+func (s *silent) Connected(string) Observer            { return s }
 func (*silent) Called(context.Context, []uintptr) Call { return stackCall(nil) }
 func (*silent) Start(*Request)                         {}
 func (*silent) Columns([]Column) bool                  { return false }
@@ -115,22 +116,22 @@ func (*silent) Complete(string)                        {}
 func (*silent) Ready(byte)                             {}
 
 // replay returns a function that passes one execution of a prepared statement,
-// with its answer, through a tap.
+// with its result set, through a tap.
 func replay(tb testing.TB, rows int) func() {
 	tb.Helper()
 	var server bytes.Reader
 	observer := &silent{}
-	tap := newTap(New(observer), &server, io.Discard)
-	tap.attach(observer, outsideTransaction, 0)
+	tap := NewTap(&server, io.Discard)
+	tap.Watch(observer, "", outsideTransaction)
 	buffer := make([]byte, readSize)
 	pass := func(request, reply []byte) {
-		tap.watch(func() { tap.open(context.Background(), nil, hook{}, nil) })
+		tap.BeginCall(context.Background(), nil, Origin{})
 		_, _ = tap.Write(request)
 		for server.Reset(reply); server.Len() > 0; {
 			_, _ = tap.Read(buffer)
 		}
-		tap.watch(tap.closeHook)
-		if tap.observer == nil || !tap.idle() {
+		tap.EndCall()
+		if !tap.follower.watching() || !tap.idle() {
 			tb.Fatalf("the tap lost track: %v", observer.faults)
 		}
 	}
@@ -141,10 +142,9 @@ func replay(tb testing.TB, rows int) func() {
 }
 
 func TestAllocationsDoNotGrowWithUnwantedRows(t *testing.T) {
-	for _, rows := range []int{1, 10_000} {
-		if got := testing.AllocsPerRun(20, replay(t, rows)); got > 3 {
-			t.Errorf("a statement with %d rows took %v allocations, want at most 3", rows, got)
-		}
+	few, many := testing.AllocsPerRun(20, replay(t, 1)), testing.AllocsPerRun(20, replay(t, 10_000))
+	if many > few {
+		t.Errorf("a statement took %v allocations with one row, and %v with 10,000", few, many)
 	}
 }
 

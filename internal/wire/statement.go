@@ -1,15 +1,16 @@
-package tracer
+package wire
 
 import "strings"
 
-// A statement is a prepared statement. Since 5.9 pgx asks for its description
+// A statement is a prepared statement. A driver may ask for its description only
 // once, so the description is kept for all its executions.
 type statement struct {
 	name, sql      string
 	parameterTypes []uint32
 	columns        []Column
-	// Until the server has accepted it, displaced is the statement that had its name.
-	accepted  bool
+	// accepted is set by ParseComplete.
+	accepted bool
+	// displaced is the statement that had this name, and keeps it if the Parse fails.
 	displaced *statement
 }
 
@@ -22,10 +23,12 @@ func (s *statement) parameterType(i int) uint32 {
 
 // A portal is a statement with its arguments.
 type portal struct {
-	Request
-	statement         *statement
-	resultFormats     formats
-	started, finished bool
+	// request is nil once the observer has been told to start it. The portal may last
+	// until its transaction ends, and must not keep large arguments alive.
+	request       *Request
+	statement     *statement
+	resultFormats formats
+	finished      bool
 }
 
 // deallocatedName returns the name in a text that is one plain DEALLOCATE
