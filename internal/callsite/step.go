@@ -1,17 +1,14 @@
-// Package callsite has all that lockdep knows about stacks, function names,
-// wrappers and test code.
 package callsite
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// StepFunction returns the function in which two stacks part. begin is the stack
-// that began their path.
+// StepFunction returns the function that takes both of two locks: the innermost
+// that their stacks share. begin is the stack that began their path. Users write the
+// result in their baselines, so it must not change from one release to the next.
 func StepFunction(held, want, begin *model.Site) string {
 	if want == nil || len(want.Frames) == 0 {
 		return ""
@@ -49,7 +46,7 @@ func sender(frames []model.Frame, begin *model.Site) int {
 		if !slices.ContainsFunc(begin.Frames, func(f model.Frame) bool { return withoutClosure(f.Function) == function }) {
 			continue
 		}
-		if strings.HasSuffix(frames[i].File, "_test.go") || transactionRunner.MatchString(function) {
+		if isTestFile(frames[i].File) || transactionRunner.MatchString(function) {
 			break
 		}
 		return i
@@ -57,18 +54,7 @@ func sender(frames []model.Frame, begin *model.Site) int {
 	return caller
 }
 
-var (
-	driverMethod = regexp.MustCompile(`(?i)\.[^/]+\.((Exec|Query|QueryRow)(Context)?|SendBatch|CopyFrom)$`)
-	// transactionRunner matches helpers such as WithTx, which all transactions share.
-	transactionRunner = regexp.MustCompile(`(?i)\.((Run|Exec|Do)?(With|Within|In)?(Tx|Txn|Transaction)|Transact)$`)
-)
-
-func wrapsDriver(f model.Frame) bool { return driverMethod.MatchString(withoutClosure(f.Function)) }
-
-func isGenerated(f model.Frame) bool {
-	return strings.HasSuffix(f.File, ".sql.go") || strings.HasSuffix(f.File, ".gen.go")
-}
-
+// handWritten returns the index of the innermost frame outside generated code.
 func handWritten(frames []model.Frame) int {
 	// What generated code calls is a wrapper, which every query shares.
 	i := max(0, slices.IndexFunc(frames, isGenerated))
@@ -76,17 +62,4 @@ func handWritten(frames []model.Frame) int {
 		i++
 	}
 	return i
-}
-
-// withoutClosure drops suffixes such as ".func1.2", which change when closures are added.
-func withoutClosure(function string) string {
-	for {
-		dot := strings.LastIndexByte(function, '.')
-		last := function[dot+1:]
-		stem := strings.TrimRight(last, "0123456789")
-		if dot < 0 || stem == last || stem != "" && stem != "func" && stem != "gowrap" && stem != "deferwrap" {
-			return function
-		}
-		function = function[:dot]
-	}
 }

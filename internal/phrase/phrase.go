@@ -4,12 +4,11 @@ package phrase
 
 import (
 	"fmt"
-	"path"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -73,19 +72,12 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-var closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)?\d+|-range\d+)+$`)
-
-// Enclosing returns a function's full name without the suffix of a closure.
-func Enclosing(function string) string { return closureSuffix.ReplaceAllString(function, "") }
-
-var receiverMarks = strings.NewReplacer("(*", "", ")", "", "[...]", "")
-
 // Function shortens "example.com/app/billing.(*Store).Pay" to "billing.Store.Pay".
 func Function(function string) string {
 	if function == "" {
 		return "unknown function"
 	}
-	return Shorten(receiverMarks.Replace(path.Base(Enclosing(function))), 60)
+	return Shorten(callsite.ShortName(function), 60)
 }
 
 // Class names a class. An advisory purpose that would pass for punctuation is quoted.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/locks/model"
 )
@@ -87,7 +88,7 @@ func (r Report) finding(c cycles.Cycle) finding {
 func foldKey(s cycles.Step) string {
 	key := s.Function
 	for _, l := range []model.Lock{s.Held, s.Edge.Want} {
-		key += fmt.Sprint("\x00", l.Class, stackOf(l.Site, s.Function).lead)
+		key += fmt.Sprint("\x00", l.Class, callsite.Split(l.Site, s.Function).Lead)
 		if isMigration(s) {
 			key += l.SQL // all migrations are sent from one line
 		}

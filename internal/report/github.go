@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/locks/model"
 )
@@ -47,7 +48,7 @@ func GitHub(w io.Writer, r Report, moduleDir string) error {
 		if g.remedy != "" {
 			body.add(g.remedy)
 		}
-		annotate("notice", stackOf(g.notes[0].Site, "").lead, "note", body)
+		annotate("notice", callsite.Split(g.notes[0].Site, "").Lead, "note", body)
 	}
 	for _, entry := range r.sortedStale() {
 		var body page
@@ -71,7 +72,7 @@ func GitHub(w io.Writer, r Report, moduleDir string) error {
 func annotatedLines(f finding) (lines []model.Frame) {
 	for _, p := range f.paths {
 		if p.inRing || p.isNew {
-			lines = append(lines, stackOf(p.Edge.Want.Site, p.Function).lead)
+			lines = append(lines, callsite.Split(p.Edge.Want.Site, p.Function).Lead)
 		}
 	}
 	if len(lines) == 0 {

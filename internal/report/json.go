@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -83,7 +84,7 @@ func JSON(w io.Writer, r Report) error {
 		Strict:   r.Strict,
 		Findings: each(r.sortedCycles(), r.jsonFinding),
 		Notes: each(notes, func(n model.Note) jsonNote {
-			return jsonNote{n.Kind, n.Message, n.Remedy, n.SQL, framesOf(n.Site)}
+			return jsonNote{n.Kind, n.Message, n.Remedy, n.SQL, callsite.Frames(n.Site)}
 		}),
 		Accepted: r.Accepted,
 		Stale:    append([]StaleEntry{}, r.sortedStale()...),
@@ -97,8 +98,8 @@ func (r Report) jsonFinding(c cycles.Cycle) jsonFinding {
 	isNew := r.newSteps(c)
 	step := func(s cycles.Step) jsonStep {
 		lock := func(l model.Lock) jsonLock {
-			lead := stackOf(l.Site, s.Function).lead
-			return jsonLock{l.Class.String(), l.Mode, lead.File, lead.Line, l.SQL, l.Through, framesOf(l.Site)}
+			lead := callsite.Split(l.Site, s.Function).Lead
+			return jsonLock{l.Class.String(), l.Mode, lead.File, lead.Line, l.SQL, l.Through, callsite.Frames(l.Site)}
 		}
 		return jsonStep{s.Function, testOf(s), isNew(s), isMigration(s), lock(s.Held), lock(s.Edge.Want)}
 	}

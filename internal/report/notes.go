@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/locks/model"
 )
@@ -47,10 +48,10 @@ func asNotes(f finding) []model.Note {
 	}
 	var notes []model.Note
 	for _, p := range f.paths {
-		s := stackOf(p.Edge.Want.Site, p.Function)
+		s := callsite.Split(p.Edge.Want.Site, p.Function)
 		note.SQL, note.Site = p.Edge.Want.SQL, nil
-		if s.lead != (model.Frame{}) {
-			note.Site = &model.Site{Frames: append([]model.Frame{s.lead}, s.outer...)}
+		if s.Lead != (model.Frame{}) {
+			note.Site = &model.Site{Frames: append([]model.Frame{s.Lead}, s.Outer...)}
 		}
 		notes = append(notes, note)
 	}
@@ -89,7 +90,7 @@ func (r Report) noteGroups() []noteGroup {
 }
 
 func innermost(site *model.Site) *model.Site {
-	frames := framesOf(site)
+	frames := callsite.Frames(site)
 	return &model.Site{Frames: frames[:min(1, len(frames))]}
 }
 
@@ -135,7 +136,7 @@ func (r Report) writeNoteSites(p *page, g noteGroup) {
 		if n.SQL != "" {
 			p.add("    " + statement(n.SQL, r.limit(proseWidth)))
 		}
-		if frames := framesOf(n.Site); len(frames) > 0 {
+		if frames := callsite.Frames(n.Site); len(frames) > 0 {
 			p.add("      at " + chain(frames, r.limit(framesPerNote)))
 		}
 	}

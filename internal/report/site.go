@@ -10,85 +10,29 @@ import (
 	"strings"
 
 	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// A stack is a call site, split at the function that takes both of a step's
-// locks. What lies inside is generated code and wrappers, more often than not.
-type stack struct {
-	inner []model.Frame
-	lead  model.Frame
-	outer []model.Frame
-}
-
-func framesOf(site *model.Site) []model.Frame {
-	if site == nil {
-		return nil
-	}
-	return site.Frames
-}
-
-func stackOf(site *model.Site, function string) stack {
-	frames := framesOf(site)
-	if len(frames) == 0 {
-		return stack{}
-	}
-	at := max(0, indexOf(function, frames))
-	// The line that passes a closure on adds nothing to the line within it.
-	outer := frames[at+1:]
-	for len(outer) > 0 && indexOf(frames[at].Function, outer) == 0 {
-		outer = outer[1:]
-	}
-	return stack{frames[:at], frames[at], outer}
-}
-
-// indexOf finds the innermost frame of a function or of a closure in it.
-func indexOf(function string, frames []model.Frame) int {
-	function = phrase.Enclosing(function)
-	return slices.IndexFunc(frames, func(f model.Frame) bool { return phrase.Enclosing(f.Function) == function })
-}
-
 // pastWrappers names a better function for a step whose locks have one stack, as
 // in a batch, a single statement or a migration tool.
 func pastWrappers(s cycles.Step, ring []cycles.Step) cycles.Step {
-	frames := framesOf(s.Edge.Want.Site)
-	if !slices.Equal(frames, framesOf(s.Held.Site)) {
+	want := s.Edge.Want
+	if !slices.Equal(callsite.Frames(want.Site), callsite.Frames(s.Held.Site)) {
 		return s
 	}
-	for _, f := range frames[max(0, indexOf(s.Function, frames)):] {
-		if isMigration(s) && inOtherModule(f) {
-			continue
-		}
-		if isTestCode(f) && !isMigration(s) {
-			break
-		}
-		if !sendsOthers(f, s.Edge.Want.SQL, ring) {
-			s.Function = phrase.Enclosing(f.Function)
-			break
-		}
-	}
-	return s
-}
-
-// sendsOthers reports whether the frame is a wrapper, by the ring's other statements.
-func sendsOthers(f model.Frame, sql string, ring []cycles.Step) bool {
-	for _, s := range ring {
-		for _, l := range []model.Lock{s.Held, s.Edge.Want} {
-			at := stackOf(l.Site, s.Function)
-			if l.SQL != sql && !isMigration(s) && (at.lead == f || indexOf(f.Function, at.inner) >= 0) {
-				return true
+	var others []callsite.Stack
+	for _, other := range ring {
+		for _, l := range []model.Lock{other.Held, other.Edge.Want} {
+			if l.SQL != want.SQL && !isMigration(other) {
+				others = append(others, callsite.Split(l.Site, other.Function))
 			}
 		}
 	}
-	return false
-}
-
-// inOtherModule goes by the domain with which such a frame's file begins.
-func inOtherModule(f model.Frame) bool {
-	first, _, nested := strings.Cut(f.File, "/")
-	return nested && strings.Contains(first, ".")
+	s.Function = callsite.PastWrappers(want.Site, s.Function, isMigration(s), others)
+	return s
 }
 
 func position(f model.Frame) string {
@@ -120,7 +64,7 @@ func place(s cycles.Step, l model.Lock) string {
 			return fmt.Sprintf("line %d of %s %s", cause.Line, cause.Kind, phrase.Printable(cause.Name))
 		}
 	}
-	return position(stackOf(l.Site, s.Function).lead)
+	return position(callsite.Split(l.Site, s.Function).Lead)
 }
 
 // statement returns SQL as one short line, without its comments.
@@ -132,33 +76,26 @@ func statement(sql string, width int) string {
 }
 
 func compareSites(a, b *model.Site) int {
-	return slices.CompareFunc(framesOf(a), framesOf(b), func(a, b model.Frame) int {
+	return slices.CompareFunc(callsite.Frames(a), callsite.Frames(b), func(a, b model.Frame) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Function, b.Function))
 	})
-}
-
-// testSupport matches the usual names of packages that only tests import.
-var testSupport = regexp.MustCompile(`^(test(util|helper|factory|support|db|ing)s?|fixtures?|(db|pg|sql|store|internal|shared)test)$`)
-
-func isTestCode(f model.Frame) bool {
-	return strings.HasSuffix(f.File, "_test.go") || testSupport.MatchString(path.Base(path.Dir(f.File)))
 }
 
 // inTestCode reports whether it is test code that puts the step's locks in their order.
 func inTestCode(s cycles.Step) bool {
 	return !isMigration(s) &&
-		isTestCode(stackOf(s.Held.Site, s.Function).lead) &&
-		isTestCode(stackOf(s.Edge.Want.Site, s.Function).lead)
+		callsite.IsTestCode(callsite.Split(s.Held.Site, s.Function).Lead) &&
+		callsite.IsTestCode(callsite.Split(s.Edge.Want.Site, s.Function).Lead)
 }
 
 // ignoreOption returns Go source for an option that ignores the step's path. The
 // pattern ties the test function to the call that begins the transaction, so that
 // it spares the other code which that test runs.
 func ignoreOption(s cycles.Step) (option string, ok bool) {
-	frames := framesOf(pathSite(s))
-	at := indexOf(s.Function, frames)
+	frames := callsite.Frames(pathSite(s))
+	at := callsite.Index(frames, s.Function)
 	if at < 0 {
-		at = slices.IndexFunc(frames, isTestCode)
+		at = slices.IndexFunc(frames, callsite.IsTestCode)
 	}
 	if at < 0 {
 		return "", false

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/locks/model"
 )
@@ -140,15 +141,15 @@ func (r Report) writePaths(p *page, f finding, paths []*codePath) {
 	lines := aligned(rows)
 	for i, path := range paths {
 		p.add("  " + r.pathHeading(f, path))
-		held, want := stackOf(path.Held.Site, path.Function), stackOf(path.Edge.Want.Site, path.Function)
-		if slices.Equal(held.outer, want.outer) {
-			held.outer = nil
+		held, want := callsite.Split(path.Held.Site, path.Function), callsite.Split(path.Edge.Want.Site, path.Function)
+		if slices.Equal(held.Outer, want.Outer) {
+			held.Outer = nil
 		}
-		if path.Held.At == path.Edge.Want.At && slices.Equal(held.inner, want.inner) {
-			held.inner = nil
+		if path.Held.At == path.Edge.Want.At && slices.Equal(held.Inner, want.Inner) {
+			held.Inner = nil
 		}
 		if isMigration(path.Step) {
-			held.inner, want.inner = nil, nil // the insides of a migration tool
+			held.Inner, want.Inner = nil, nil // the insides of a migration tool
 		}
 		p.add("    " + lines[2*i])
 		r.writeOrigin(p, path.Held, held)
@@ -157,8 +158,8 @@ func (r Report) writePaths(p *page, f finding, paths []*codePath) {
 		if f.Kind == cycles.RowOrder {
 			p.add("    order  " + orderOf(path.Step))
 		}
-		if len(want.outer) > 0 {
-			p.add("    from   " + chain(want.outer, r.limit(listedFrames)))
+		if len(want.Outer) > 0 {
+			p.add("    from   " + chain(want.Outer, r.limit(listedFrames)))
 		}
 	}
 }
@@ -178,17 +179,17 @@ func (r Report) pathHeading(f finding, path *codePath) string {
 }
 
 func (r Report) lockRow(verb string, s cycles.Step, l model.Lock) []string {
-	return []string{verb, phrase.Class(l.Class), l.Mode.String(), position(stackOf(l.Site, s.Function).lead), statement(l.SQL, r.limit(sqlWidth))}
+	return []string{verb, phrase.Class(l.Class), l.Mode.String(), position(callsite.Split(l.Site, s.Function).Lead), statement(l.SQL, r.limit(sqlWidth))}
 }
 
 // writeOrigin says what lies between a lock's line and the lock.
-func (r Report) writeOrigin(p *page, l model.Lock, s stack) {
+func (r Report) writeOrigin(p *page, l model.Lock, s callsite.Stack) {
 	const indent = "           "
 	if len(l.Through) > 0 {
 		p.prose(indent, "through "+phrase.Through(l.Through))
 	}
-	if len(s.inner) > 0 {
-		p.add(indent + "sent at " + chain(s.inner, r.limit(listedFrames)))
+	if len(s.Inner) > 0 {
+		p.add(indent + "sent at " + chain(s.Inner, r.limit(listedFrames)))
 	}
 }
 

@@ -1,0 +1,67 @@
+package callsite
+
+import (
+	"slices"
+
+	"github.com/lockdep/lockdep/locks/model"
+)
+
+// A Stack is a call site, split at the function that a report names for it.
+type Stack struct {
+	// Inner is what that function calls: generated code and wrappers, more often than not.
+	Inner []model.Frame
+	// Lead is the function's own frame. It is zero if the site has no frames.
+	Lead model.Frame
+	// Outer has its callers.
+	Outer []model.Frame
+}
+
+// Frames returns the frames of a site, which may be nil.
+func Frames(site *model.Site) []model.Frame {
+	if site == nil {
+		return nil
+	}
+	return site.Frames
+}
+
+// Split splits a site at a function, or at its innermost frame if it lacks the function.
+func Split(site *model.Site, function string) Stack {
+	frames := Frames(site)
+	if len(frames) == 0 {
+		return Stack{}
+	}
+	at := max(0, Index(frames, function))
+	// The line that passes a closure on adds nothing to the line within it.
+	outer := frames[at+1:]
+	for len(outer) > 0 && Index(outer, frames[at].Function) == 0 {
+		outer = outer[1:]
+	}
+	return Stack{Inner: frames[:at], Lead: frames[at], Outer: outer}
+}
+
+// Index finds the innermost frame of a function or of a closure in it, or returns -1.
+func Index(frames []model.Frame, function string) int {
+	function = Enclosing(function)
+	return slices.IndexFunc(frames, func(f model.Frame) bool { return Enclosing(f.Function) == function })
+}
+
+// PastWrappers returns the first function of a site, from the given one outwards,
+// that is no wrapper. A function is a wrapper if it also sends the other statements,
+// or if it is a migration tool's. Test code is named only for a migration. If no
+// function qualifies, the result is the given one.
+func PastWrappers(site *model.Site, function string, migration bool, others []Stack) string {
+	frames := Frames(site)
+	for _, f := range frames[max(0, Index(frames, function)):] {
+		if migration && inOtherModule(f) {
+			continue
+		}
+		if !migration && IsTestCode(f) {
+			break
+		}
+		sendsIt := func(other Stack) bool { return other.Lead == f || Index(other.Inner, f.Function) >= 0 }
+		if !slices.ContainsFunc(others, sendsIt) {
+			return Enclosing(f.Function)
+		}
+	}
+	return function
+}
