@@ -4,10 +4,11 @@
 WITH_SERVER := go run ./internal/testserver/withserver
 MODULES := . recipes testdata/billing
 GOLANGCI_LINT ?= golangci-lint
+APIDIFF ?= go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 FUZZTIME ?= 30s
 PGX ?= latest
 
-.PHONY: test test-pgx demo bench fuzz lint postgres
+.PHONY: test test-pgx demo bench fuzz lint api postgres
 
 # Run the tests with the race detector. The demo is left out: it fails on purpose.
 test: postgres
@@ -28,11 +29,16 @@ bench: postgres
 fuzz: postgres
 	@$(WITH_SERVER) scripts/fuzz $(FUZZTIME)
 
-lint:
+lint: api
 	@set -e; for module in $(MODULES); do \
 		echo "lint $$module"; \
 		(cd $$module && go mod tidy -diff && $(GOLANGCI_LINT) run --config "$(CURDIR)/.golangci.yml" ./...); \
 	done
+
+# Check that the released API still holds.
+api:
+	@echo "check the API"
+	@scripts/check-api $(APIDIFF)
 
 postgres:
 	@$(WITH_SERVER) -check || scripts/install-postgres
