@@ -1,11 +1,15 @@
+// Package fkeys reads what a database's catalog says about locks: keys, foreign
+// keys, views, partitions, triggers and functions. It reads through a plain query
+// function, and only what it is asked for.
 package fkeys
 
 import (
-	"maps"
 	"slices"
+
+	"github.com/lockdep/lockdep/internal/catalog"
 )
 
-// A Query runs SQL and returns the one value of its answer. The SQL may be
+// A Query runs SQL and returns the one value of its result. The SQL may be
 // several statements, of which only the last returns a row, and they must share
 // a transaction.
 type Query func(sql string) ([]byte, error)
@@ -41,23 +45,20 @@ func (x *index[Named, Object]) oid(oid OID) (found Object, read bool) {
 	return found, read
 }
 
-// take returns what is wanted, and marks it as read and absent until an answer says otherwise.
-func (x *index[Named, Object]) take() (w wanted) {
+// take returns what is wanted, and marks it as read and absent until a result says otherwise.
+func (x *index[Named, Object]) take() (names []Name, oids []OID) {
 	if x.byName == nil {
 		x.byName, x.byOID = map[Name]Named{}, map[OID]Object{}
 	}
-	w = wanted{Names: append([]Name{}, x.wantedNames...), OIDs: append([]OID{}, x.wantedOIDs...)}
-	w.Known = slices.AppendSeq([]OID{}, maps.Keys(x.byOID))
+	names, oids = x.wantedNames, x.wantedOIDs
 	x.wantedNames, x.wantedOIDs = nil, nil
-	for _, name := range w.Names {
+	for _, name := range names {
 		x.byName[name] = *new(Named)
 	}
-	for _, oid := range w.OIDs {
-		if _, known := x.byOID[oid]; !known {
-			x.byOID[oid] = *new(Object)
-		}
+	for _, oid := range oids {
+		x.byOID[oid] = *new(Object)
 	}
-	return w
+	return names, oids
 }
 
 func (x *index[Named, Object]) wanting() bool { return len(x.wantedNames)+len(x.wantedOIDs) > 0 }
@@ -91,16 +92,14 @@ func (c *Catalog) Wanting() bool { return c.tables.wanting() || c.functions.want
 // Load reads everything that has been asked for, along with the tables that those
 // tables refer to. What it fails to read counts as absent, with a [Catalog.Failure].
 func (c *Catalog) Load(query Query) {
-	var later definitions
 	if c.tables.wanting() {
-		w := c.tables.take()
-		c.fail(w.Names, c.loadTables(query, w, &later))
+		names, oids := c.tables.take()
+		c.fail(names, c.loadTables(catalog.Query(query), names, oids))
 	}
 	if c.functions.wanting() {
-		w := c.functions.take()
-		c.fail(w.Names, c.loadFunctions(query, w, &later))
+		names, oids := c.functions.take()
+		c.fail(names, c.loadFunctions(catalog.Query(query), names, oids))
 	}
-	later.load(query)
 }
 
 func (c *Catalog) fail(names []Name, err error) {

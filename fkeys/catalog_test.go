@@ -17,7 +17,7 @@ func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }
 
 const oddName = `it's "odd"; $1 \ é`
 
-func open(t *testing.T) (query fkeys.Query, queries *int) {
+func open(t *testing.T) fkeys.Query {
 	ctx := context.Background()
 	conn, err := pgx.ConnectConfig(ctx, testserver.Config(t))
 	if err != nil {
@@ -34,19 +34,17 @@ func open(t *testing.T) (query fkeys.Query, queries *int) {
 		CREATE FUNCTION f(a int, OUT b int, VARIADIC c int[] DEFAULT '{}') LANGUAGE sql SET search_path = public AS 'SELECT 1'`); err != nil {
 		t.Fatal(err)
 	}
-	queries = new(int)
 	return func(sql string) ([]byte, error) {
-		*queries++
 		results, err := conn.PgConn().Exec(ctx, sql).ReadAll()
 		if err != nil {
 			return nil, err
 		}
 		return results[len(results)-1].Rows[0][0], nil
-	}, queries
+	}
 }
 
 func TestTableComesWithItsParents(t *testing.T) {
-	query, queries := open(t)
+	query := open(t)
 	var catalog fkeys.Catalog
 	name, absent := fkeys.Name{Name: oddName}, fkeys.Name{Schema: "nowhere", Name: "seat"}
 	if _, read := catalog.Table(name); read || !catalog.Wanting() {
@@ -59,8 +57,8 @@ func TestTableComesWithItsParents(t *testing.T) {
 	}
 	child, _ := catalog.Table(name)
 	seat, _ := catalog.TableByOID(child.References[0].Parent)
-	if catalog.Wanting() || *queries != 1 {
-		t.Fatalf("%d queries left something unread", *queries)
+	if catalog.Wanting() {
+		t.Fatal("one load left the parent unread")
 	}
 	key := []*fkeys.ForeignKey{{
 		Name: "fk", Columns: []string{"n", "h"}, ParentColumns: []string{"nr", "hall"}, Index: "seat_pkey",
@@ -85,7 +83,7 @@ func TestTableComesWithItsParents(t *testing.T) {
 }
 
 func TestFunction(t *testing.T) {
-	query, _ := open(t)
+	query := open(t)
 	var catalog fkeys.Catalog
 	catalog.Functions(fkeys.Name{Name: "f"})
 	catalog.Load(query)

@@ -6,60 +6,57 @@ import (
 
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/value"
+	"github.com/lockdep/lockdep/locks/internal/held"
 )
+
+// This file has what of a statement is stored with an edge.
 
 const (
 	maxExampleStatements = 64
 	maxExampleBytes      = 32 << 10
+	maxShownBytes        = 2000
 )
 
-// A script is the statements of the path being replayed, kept for its example.
-type script struct {
-	// preface has the statements that took session-level locks before the path began.
-	preface    []*Execution
-	statements []*Execution
-	// needsBegin is set when the statements shared a transaction without a BEGIN of their own.
-	needsBegin bool
-	isDDL      bool
-	path       *Path
-}
-
-func (s *script) indexOf(x *Execution) int {
-	if i := slices.Index(s.preface, x); i >= 0 {
-		return i
+// exampleOf lists the statements that took session-level locks before a path began,
+// and then the path's own. needsBegin is set when those shared a transaction
+// without a BEGIN among them.
+func exampleOf(preface []*held.Statement, statements []*executed, needsBegin bool) (example []Statement, cut bool) {
+	var sources []held.Source
+	for _, s := range preface {
+		sources = append(sources, s.Source)
 	}
-	if s.needsBegin {
-		return len(s.preface) + 1 + x.at
+	for _, x := range statements[:min(len(statements), maxExampleStatements+1)] {
+		sources = append(sources, x)
 	}
-	return len(s.preface) + x.at
-}
-
-// example builds the path on first use, since most transactions add no edge.
-func (s *script) example() *Path {
-	if s.path != nil {
-		return s.path
-	}
-	path := &Path{Site: s.statements[0].Caller.Site, DDL: s.isDDL}
-	s.path = path
 	room := maxExampleBytes
-	for i, x := range slices.Concat(s.preface, s.statements) {
-		if i == len(s.preface) && s.needsBegin {
-			path.Example = append(path.Example, Statement{SQL: "BEGIN"})
+	for i, source := range sources {
+		if i == len(preface) && needsBegin {
+			example = append(example, Statement{SQL: "BEGIN"})
 		}
-		room -= len(x.sql())
-		for _, arg := range x.Args {
-			room -= len(arg.Data)
+		room -= source.Bytes()
+		if room < 0 || i >= maxExampleStatements {
+			return example, true
 		}
-		if path.Cut = room < 0 || i >= maxExampleStatements; path.Cut {
-			break
-		}
-		path.Example = append(path.Example, exampleOf(x))
+		example = append(example, source.Example())
 	}
-	return path
+	return example, false
 }
 
-func exampleOf(x *Execution) Statement {
-	statement := Statement{SQL: strings.Clone(parser.Redact(x.sql()))}
+// Bytes implements [held.Source].
+func (x *executed) Bytes() int {
+	size := len(x.sql()) + len(x.omitted)*maxArgumentBytes
+	for _, arg := range x.Args {
+		size += len(arg.Data)
+	}
+	return size
+}
+
+// Example implements [held.Source].
+func (x *executed) Example() Statement {
+	statement := Statement{SQL: x.Text()}
+	if len(x.sql()) > maxShownBytes {
+		statement.SQL = strings.Clone(parser.Redact(x.sql()))
+	}
 	secret := x.statement.Query.SecretParams()
 	for i, arg := range x.Args {
 		v := arg.value()
@@ -69,4 +66,21 @@ func exampleOf(x *Execution) Statement {
 		statement.Args = append(statement.Args, Argument{Text: v.Text, Null: v.State == value.Null, Unread: v.State == value.Unknown})
 	}
 	return statement
+}
+
+// Text implements [held.Source]. It has no passwords, and is cut if it is long.
+func (x *executed) Text() string {
+	if x.shown != "" {
+		return x.shown
+	}
+	text := x.sql()
+	if len(text) > maxExampleBytes {
+		text = text[:maxShownBytes+1]
+	}
+	text = parser.Redact(text)
+	if len(text) > maxShownBytes {
+		text = text[:maxShownBytes] + " ..."
+	}
+	x.shown = strings.Clone(strings.ToValidUTF8(text, "?"))
+	return x.shown
 }

@@ -1,10 +1,6 @@
 package locks
 
 import (
-	"strconv"
-	"strings"
-
-	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/value"
 )
 
@@ -40,7 +36,7 @@ func (d Datum) value() value.Value { return value.Decode(d.Type, d.Binary, d.Dat
 // An AnswerColumn is a column that [Session.Keeps], with its value in each row.
 type AnswerColumn struct {
 	Name string
-	// Index is its place in the answer, and Table the OID of the table that it shows.
+	// Index is its place in the result set, and Table the OID of the table that it shows.
 	Index  int
 	Table  uint32
 	Values []Datum
@@ -55,80 +51,18 @@ type Execution struct {
 	Args    []Datum
 	// Templates has the caller's own texts, if the driver wrote arguments into them.
 	Templates []string
-	Answer    []AnswerColumn
+	// Answer has the columns of the result set that the session keeps.
+	Answer []AnswerColumn
 	// Tag is the command tag, and SQLState the error's code.
 	Tag, SQLState string
-
-	statement *parser.Statement
-	schema    *schema
-	at        int    // its index among its path's statements
-	shown     string // its text for reports, once needed
 }
 
-// unknownCount is the count of rows when nothing shows it.
-const unknownCount = -1
+// arguments are the values of $1, $2 and so on.
+type arguments []Datum
 
-func (x *Execution) count() int {
-	n, err := strconv.Atoi(x.Tag[strings.LastIndexByte(x.Tag, ' ')+1:])
-	if err != nil || x.statement.Uncounted {
-		return unknownCount
+func (a arguments) Argument(number int) value.Value {
+	if number < 1 || number > len(a) {
+		return value.Value{}
 	}
-	return n
-}
-
-// size estimates the memory that x keeps alive.
-func (x *Execution) size() int {
-	const perExecution, perValue = 256, 48
-	size := perExecution + len(x.statement.SQL)
-	for _, arg := range x.Args {
-		size += perValue + len(arg.Data)
-	}
-	for _, column := range x.Answer {
-		size += perValue * len(column.Values)
-	}
-	return size
-}
-
-// rejected reports whether the server refused the statement before it could lock anything.
-func (x *Execution) rejected() bool {
-	const inFailedTransaction, syntaxOrAccess = "25P02", "42"
-	return x.SQLState == inFailedTransaction || strings.HasPrefix(x.SQLState, syntaxOrAccess)
-}
-
-// wrote reports whether a constant is the caller's own, rather than an argument
-// that a driver put in the text.
-func (x *Execution) wrote(constant *parser.Expr) bool {
-	if x.Caller.Inlines || x.Templates == nil || constant.Kind == parser.Number {
-		return !x.Caller.Inlines
-	}
-	for _, template := range x.Templates {
-		if strings.Contains(template, "'"+constant.Text+"'") {
-			return true
-		}
-	}
-	return false
-}
-
-func (x *Execution) sql() string {
-	if x.Plan.err != nil {
-		return x.Plan.sql
-	}
-	return x.statement.SQL
-}
-
-const maxShownBytes = 2000
-
-// text returns the statement as it may be stored: without passwords, and cut.
-func (x *Execution) text() string {
-	if x.shown == "" {
-		x.shown = x.sql()
-		if len(x.shown) > maxExampleBytes {
-			x.shown = x.shown[:maxShownBytes+1]
-		}
-		if x.shown = parser.Redact(x.shown); len(x.shown) > maxShownBytes {
-			x.shown = x.shown[:maxShownBytes] + " ..."
-		}
-		x.shown = strings.Clone(strings.ToValidUTF8(x.shown, "?"))
-	}
-	return x.shown
+	return a[number-1].value()
 }

@@ -4,16 +4,15 @@ import (
 	"sync/atomic"
 
 	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/locks/internal/request"
 )
 
-// A Plan is a parsed SQL text: what it needs from the catalog, and how its locks
-// follow from its arguments. It is safe for concurrent use.
+// A Plan is a parsed SQL text. It has nothing to do with the server's query plans.
+// It is safe for concurrent use.
 type Plan struct {
 	sql        string
 	statements []*parser.Statement
 	err        error
-	// filled is set when it was made from a pattern. Its values are unlikely to come again.
-	filled bool
 }
 
 var inert = &parser.Statement{}
@@ -29,13 +28,13 @@ func (p *Plan) statement(n int) *parser.Statement {
 // Plan parses a text, or finds it already parsed. A text that cannot be read
 // gives a plan whose executions become notes.
 func (l *Ledger) Plan(sql string) *Plan {
-	if plan := l.plans.get(sql); plan != nil {
+	if plan := l.plans.Get(sql); plan != nil {
 		return plan
 	}
 	outline := parser.OutlineOf(sql)
-	if pattern := l.patterns.get(outline); pattern != nil {
+	if pattern := l.patterns.Get(outline); pattern != nil {
 		if filled := pattern.Fill(sql); filled != nil {
-			return &Plan{sql: sql, statements: []*parser.Statement{filled}, filled: true}
+			return &Plan{sql: sql, statements: []*parser.Statement{filled}}
 		}
 	}
 	plan := &Plan{sql: sql}
@@ -43,9 +42,9 @@ func (l *Ledger) Plan(sql string) *Plan {
 	if len(sql) <= maxParsedTwice && l.outlines.isNew(outline) {
 		return plan
 	}
-	l.plans.put(sql, plan, len(sql))
+	l.plans.Put(sql, plan, len(sql))
 	if pattern := parser.PatternOf(sql, plan.statements); pattern != nil {
-		l.patterns.put(outline, pattern, len(sql))
+		l.patterns.Put(outline, pattern, len(sql))
 	}
 	return plan
 }
@@ -59,5 +58,5 @@ const maxParsedTwice = 4 << 10
 type recentOutlines [1 << 12]atomic.Uint64
 
 func (r *recentOutlines) isNew(outline parser.Outline) bool {
-	return r[uint64(digestOf(outline))%uint64(len(r))].Swap(uint64(outline)) != uint64(outline)
+	return r[uint64(request.DigestOf(outline))%uint64(len(r))].Swap(uint64(outline)) != uint64(outline)
 }

@@ -2,107 +2,98 @@ package locks
 
 import (
 	"sync"
-	"sync/atomic"
 
 	"github.com/lockdep/lockdep/fkeys"
+	"github.com/lockdep/lockdep/internal/callsite"
+	"github.com/lockdep/lockdep/internal/catalog"
 	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/locks/internal/schema"
 )
 
 // A Session follows one connection. It keeps a transaction's statements until
 // the transaction ends, since only then is it known for a sandbox or a migration.
 type Session struct {
+	// mu is not held during a lookup, which the server may never answer.
 	mu       sync.Mutex
 	ledger   *Ledger
-	database string
-
-	lookups
-	open     *transaction
-	finished []*transaction // ended, but not yet replayed
-	backlog  int            // roughly the bytes that they and the open one hold
+	names    *schema.Connection
 	prepared map[string]*parser.Statement
-	replayer replayer
-	spare    spareExecutions
+	analyser analyser
+	sender   schema.Sender
+
+	open *transaction
+	// finished have ended, and wait for CatchUp or for a lookup.
+	finished      []*transaction
+	finishedBytes int
 }
 
+// Past these limits, statements are analysed as they are.
 const (
-	// maxBuffered bounds the statements kept for one transaction. Past it they
-	// are judged as they come.
-	maxBuffered = 10_000
-	// lightRun is how many light transactions are replayed together. One at a time,
-	// each would find the processor's caches cold and take three times as long.
-	lightRun = 32
-	// backlogBytes bounds the ended transactions that wait for CatchUp.
-	backlogBytes = 256 << 10
-	// maxBacklogBytes bounds the ended transactions that wait for a lookup.
-	maxBacklogBytes = 4 * backlogBytes
+	maxOpenStatements = 10_000
+	maxOpenBytes      = 16 << 20
+	maxFinishedBytes  = 1 << 20
 )
 
-// Session starts to follow a connection. Connections to one database must give
-// the same string.
+// Session starts to follow a connection. The server itself says which database
+// that is on, so the argument may be any text.
 func (l *Ledger) Session(database string) *Session {
-	s := &Session{ledger: l, database: database}
-	s.replayer.ledger = l
+	s := &Session{
+		ledger: l, names: l.catalog.Connection(), prepared: map[string]*parser.Statement{},
+		analyser: analyser{ledger: l, tracker: l.collector.Tracker()},
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.epochs[database] == nil {
-		put(&l.epochs, database, new(atomic.Uint64))
+	if l.sessions == nil {
+		l.sessions = map[*Session]bool{}
 	}
-	s.epoch = l.epochs[database]
-	s.forgetSchema()
-	put(&l.sessions, s, struct{}{})
+	l.sessions[s] = true
 	return s
 }
 
-// Expect looks up what the plans need, just before they are sent. query is nil
-// when the protocol allows no lookup now; what is missing is then read at the
-// next chance.
+// Expect is [Session.ExpectExecutions] for texts whose arguments are not at hand.
 func (s *Session) Expect(plans []*Plan, caller *Caller, query fkeys.Query) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.lookUp(plans, caller, query)
+	next := make([]Execution, len(plans))
+	for i, plan := range plans {
+		next[i] = Execution{Plan: plan, Caller: caller}
+	}
+	s.ExpectExecutions(next, query)
 }
 
-// CatchUp works out the locks of the transactions that have ended, unless they
-// wait for a lookup or for more of their kind. It is best called while the server is busy.
-func (s *Session) CatchUp() {
+// ExpectExecutions looks up what some texts need. Call it just before they are sent,
+// on the goroutine that sends them. It reads only their Plan, Caller and Args. query
+// is nil when the protocol allows no lookup now; what is missing is then read at
+// the next chance.
+func (s *Session) ExpectExecutions(next []Execution, query fkeys.Query) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.replayFinished(len(s.pending) == 0 && (len(s.finished) >= lightRun || !s.schema.isLight()))
-}
-
-// Record adds a command that has ended. The session keeps a shallow copy of x.
-func (s *Session) Record(x *Execution) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	x = s.spare.copyOf(x)
-	x.statement = s.resolve(x.Plan.statement(x.Command))
-	// DDL changes what names mean, so it neither overtakes nor waits in the backlog.
-	if s.backlog += x.size(); x.statement.Command == parser.Define {
-		s.replayFinished(len(s.pending) == 0)
-		s.backlog += backlogBytes
-	}
-	s.attachSchema(x)
-	if s.open == nil {
-		s.open = &transaction{statements: make([]*Execution, 0, 8)}
-	}
-	t := s.open
-	t.statements = append(t.statements, x)
-	switch x.statement.Command {
-	case parser.Begin:
-		t.explicit, t.sandbox = true, t.sandbox || x.Caller.Sandbox
-	case parser.Prepare:
-		body := *x.statement
-		body.Command = parser.Run
-		put(&s.prepared, x.statement.Name, &body)
-	case parser.Commit, parser.Rollback:
-		chains := x.statement.Chain // x may be replayed, and spare, once its transaction ends
-		s.end(x.Caller, x.statement.Command == parser.Rollback)
-		if chains {
-			s.open = &transaction{explicit: true}
+	var statements []schema.Statement
+	for i, x := range next {
+		for _, statement := range x.Plan.statements {
+			if i == 0 || x.Plan != next[i-1].Plan || len(statement.Settings) > 0 {
+				statements = append(statements, schema.Statement{Statement: s.resolve(statement), Arguments: arguments(x.Args)})
+			}
 		}
 	}
-	if len(t.statements) >= maxBuffered && s.open == t {
-		s.replayOpen()
+	s.names.LookUp(statements, func() schema.Sender { return s.senderOf(next[0].Caller) }, s.unlockedDuring(query))
+}
+
+// senderOf spares a test function that goes on sending the cost of asking for its
+// goroutine. Any other function may be a table's subtest, running for the next row.
+func (s *Session) senderOf(caller *Caller) schema.Sender {
+	if caller.Root != s.sender.Root || !callsite.IsTestFunction(caller.Root) {
+		s.sender = schema.Sender{Root: caller.Root, Goroutine: callsite.Goroutine()}
+	}
+	return s.sender
+}
+
+func (s *Session) unlockedDuring(query fkeys.Query) catalog.Query {
+	if query == nil {
+		return nil
+	}
+	return func(sql string) ([]byte, error) {
+		s.mu.Unlock()
+		defer s.mu.Lock()
+		return query(sql)
 	}
 }
 
@@ -116,59 +107,133 @@ func (s *Session) resolve(statement *parser.Statement) *parser.Statement {
 	return &body
 }
 
+// Keeps reports whether a column of a command's result set bears on its locks.
+// table and number identify the table's column that it shows.
+func (s *Session) Keeps(plan *Plan, command int, table uint32, number int, isBoolean bool) bool {
+	const firstUserOID = 16384
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	statement := s.resolve(plan.statement(command))
+	if !statement.Locks {
+		return false
+	}
+	if table < firstUserOID {
+		return isBoolean && table == 0 // perhaps the result of a try-lock
+	}
+	return s.names.Identifies(statement, catalog.OID(table), number)
+}
+
+// Record adds a command that has ended. The session keeps a shallow copy of it.
+func (s *Session) Record(execution *Execution) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	x := &executed{Execution: *execution, statement: s.resolve(execution.Plan.statement(execution.Command))}
+	x.omitLargeArguments()
+	names, onlyTemporary := s.names.Ran(schema.Statement{Statement: x.statement, Arguments: x}, x.SQLState != "")
+	x.names = names
+	if onlyTemporary {
+		plain := *x.statement
+		plain.Command, plain.Changes = parser.Run, nil
+		x.statement = &plain
+	}
+
+	if s.open == nil {
+		s.open = &transaction{}
+	}
+	t := s.open
+	t.statements, t.bytes = append(t.statements, x), t.bytes+x.size()
+	t.failed = x.SQLState != "" || t.failed && x.statement.Command != parser.RollbackTo
+	switch x.statement.Command {
+	case parser.Begin:
+		t.explicit, t.sandbox = true, t.sandbox || x.Caller.Sandbox
+	case parser.Prepare:
+		body := *x.statement
+		body.Command = parser.Run
+		s.prepared[x.statement.Name] = &body
+	case parser.Commit, parser.Rollback:
+		s.end(x.Caller, x.statement.Command == parser.Rollback)
+		if x.statement.Chain {
+			s.open = &transaction{explicit: true}
+		}
+	}
+	if s.open == t && (len(t.statements) >= maxOpenStatements || t.bytes >= maxOpenBytes) {
+		s.analyseAll()
+	}
+}
+
 // Ready takes the server's transaction status, once it is idle.
 func (s *Session) Ready(inTransaction bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.inTransaction = inTransaction; !inTransaction {
+	s.names.Ready(inTransaction)
+	if !inTransaction {
 		s.end(nil, false)
 	}
 }
 
 // end closes the open transaction. ender is the caller of its COMMIT or ROLLBACK, if it had one.
 func (s *Session) end(ender *Caller, rolledBack bool) {
-	s.transactionEnded()
 	t := s.open
+	s.names.EndTransaction(t == nil || !rolledBack && !t.failed)
 	if t == nil {
 		return
 	}
 	s.open, t.ended, t.rolledBack = nil, true, rolledBack
-	if rolledBack && ender != nil && ender.Cleanup && !t.begun && len(t.statements) > 0 && !t.statements[0].Caller.Cleanup {
-		t.sandbox = true
+	if rolledBack && ender != nil && ender.Cleanup && !t.sandbox {
+		s.considerSandbox(t, ender)
 	}
-	if s.finished = append(s.finished, t); t.begun {
-		s.backlog += backlogBytes // what it holds may be large, and is let go by its replay
+	s.finished, s.finishedBytes = append(s.finished, t), s.finishedBytes+t.bytes
+	// One whose analysis has begun may hold much, and lets go of it at its end.
+	if s.finishedBytes >= maxFinishedBytes || t.begun {
+		s.analyseFinished()
 	}
-	s.replayFinished(s.backlog >= backlogBytes && len(s.pending) == 0 || s.backlog >= maxBacklogBytes)
 }
 
-func (s *Session) replayFinished(now bool) {
-	if !now || len(s.finished) == 0 {
+// considerSandbox takes a transaction that a test's clean-up rolled back.
+func (s *Session) considerSandbox(t *transaction, ender *Caller) {
+	if !t.begun {
+		t.sandbox = !t.statements[0].Caller.Cleanup
 		return
 	}
-	finished := s.finished
-	s.finished, s.pending, s.backlog = s.finished[:0], nil, 0
-	for i, t := range finished {
-		statements := t.statements
-		s.replayer.replay(t)
-		if len(s.replayer.held.session) == 0 { // such a lock keeps the statement that took it
-			s.spare.takeBack(statements)
-		}
-		finished[i] = nil
+	s.ledger.Note(Note{
+		Kind: Limit, Site: ender.Site, Message: "a test's transaction was too large to keep until its rollback, so it was not read as a sandbox",
+		Remedy: "Begin it with lockdep.Sandbox(ctx).",
+	})
+}
+
+// CatchUp works out the locks of the transactions that have ended, unless they
+// wait for a lookup. It is best called while the server is busy.
+func (s *Session) CatchUp() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.names.Waiting() {
+		s.analyseFinished()
 	}
 }
 
-func (s *Session) replayOpen() {
-	s.replayFinished(true)
-	if s.open != nil {
-		s.replayer.replay(s.open)
+func (s *Session) analyseFinished() {
+	finished := s.finished
+	s.finished, s.finishedBytes = nil, 0
+	for _, t := range finished {
+		s.analyser.analyse(t)
 	}
+	if s.open == nil {
+		s.names.StopWaiting()
+	}
+}
+
+func (s *Session) analyseAll() {
+	s.analyseFinished()
+	if s.open != nil {
+		s.analyser.analyse(s.open)
+	}
+	s.names.StopWaiting()
 }
 
 func (s *Session) flush() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.replayOpen()
+	s.analyseAll()
 }
 
 // Released says that the connection went back to its pool.
@@ -178,7 +243,7 @@ func (s *Session) Released() {
 	if n := len(s.finished); n > 0 {
 		s.finished[n-1].released = true
 	} else {
-		s.replayer.noteLeftHeld()
+		s.analyser.tracker.Released()
 	}
 }
 
@@ -187,14 +252,8 @@ func (s *Session) Close(closer *Caller) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.end(closer, true)
-	s.replayFinished(true)
+	s.analyseAll()
 	s.ledger.mu.Lock()
 	defer s.ledger.mu.Unlock()
 	delete(s.ledger.sessions, s)
-}
-
-func (l *Ledger) noteAt(x *Execution, kind NoteKind, message, remedy string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.addNote(Note{Kind: kind, Message: message, Remedy: remedy, Site: x.Caller.Site}, x.text)
 }

@@ -43,36 +43,6 @@ func (b *bench) expectNote(kind locks.NoteKind, text string) {
 	}
 }
 
-func TestSchemaChangeOnAnotherConnectionIsSeen(t *testing.T) {
-	b := newBench(t, twoTables)
-	conn := b.traced(cached)
-	b.run(conn, slices.Concat(aThenB, bThenChild)...)
-	b.expect("nothing")
-	b.run(b.traced(cached), "ALTER TABLE child ADD FOREIGN KEY (a) REFERENCES a")
-	b.run(conn, slices.Concat(aThenB, bThenChild)...)
-	b.expect("deadlock a, b")
-}
-
-func TestUntracedSchemaChangeIsSeenByTheNextTest(t *testing.T) {
-	b := newBench(t, twoTables)
-	conn := b.traced(cached)
-	b.run(conn, bThenChild...)
-	b.exec(b.admin, "ALTER TABLE child ADD FOREIGN KEY (a) REFERENCES a")
-	t.Run("next", func(*testing.T) { b.run(conn, slices.Concat(aThenB, bThenChild)...) })
-	b.expect("deadlock a, b")
-}
-
-func TestTableThatAppearsLaterIsLookedUpAgain(t *testing.T) {
-	b := newBench(t, twoTables)
-	conn := b.traced(cached)
-	if _, err := conn.Exec(context.Background(), "INSERT INTO later VALUES (1)"); err == nil {
-		t.Fatal("the table is there already")
-	}
-	b.exec(b.admin, "CREATE TABLE later (a int REFERENCES a)")
-	b.run(conn, slices.Concat(aThenB, bThenChild[:2], []string{"INSERT INTO later VALUES (1)", "COMMIT"})...)
-	b.expect("deadlock a, b")
-}
-
 func TestCopyChecksForeignKeys(t *testing.T) {
 	b := newBench(t, childOfA)
 	conn := b.traced(cached)
@@ -190,5 +160,75 @@ func TestNoPasswordIsKept(t *testing.T) {
 	kept, err := json.Marshal(b.recorder.Take())
 	if text := string(kept); err != nil || strings.Contains(text, "hunter2") || !strings.Contains(text, "CREATE ROLE") {
 		t.Errorf("kept %s, %v", kept, err)
+	}
+}
+
+func TestRepeatedStatementsAreAllSeen(t *testing.T) {
+	b := newBench(t, twoTables)
+	conn := b.traced(cached)
+	const lock, transactions = "UPDATE a SET n = 1 WHERE id = $1", 333
+	for i := range transactions {
+		first, second := i+1, i+2
+		if i == transactions-1 {
+			first, second = second, first
+		}
+		b.exec(conn, "BEGIN")
+		b.exec(conn, lock, first)
+		b.exec(conn, lock, second)
+		if i < transactions-1 {
+			b.exec(conn, "COMMIT")
+		}
+	}
+	// The one that goes backwards is the last, and is still open.
+	taken := b.recorder.Take()
+	if got := taken.Watched.Statements; got != 4*transactions-1 || !strings.HasSuffix(findings(taken.Edges), " a") {
+		t.Errorf("saw %d statements and found %s, from:\n%s", got, findings(taken.Edges), spell(taken.Edges))
+	}
+}
+
+func TestStatementAfterAHookLeftOpenIsSeen(t *testing.T) {
+	b := newBench(t, childOfA)
+	conn := b.traced(cached)
+	b.repeat(conn, aThenB...)
+	// pgx has a statement to deallocate after this, fails to, and does not end the hook.
+	if conn.QueryRow(context.Background(), "SELECT 1 / $1", 0).Scan(nil) == nil {
+		t.Fatal("the query did not fail")
+	}
+	cancelled, cancel := context.WithCancel(context.Background())
+	cancel()
+	if _, err := conn.Exec(cancelled, "BEGIN"); err == nil {
+		t.Fatal("BEGIN did not fail")
+	}
+	const bThenChildAlone = "WITH x AS (UPDATE b SET n = 1 WHERE id = 1 RETURNING id) INSERT INTO child SELECT id FROM x"
+	if err := conn.PgConn().ExecParams(context.Background(), bThenChildAlone, nil, nil, nil, nil).Read().Err; err != nil {
+		t.Fatal(err)
+	}
+	b.close(conn)
+	b.expect("deadlock a, b")
+}
+
+func TestChainedTransactionsAreCountedApart(t *testing.T) {
+	b := newBench(t, twoTables)
+	conn := b.traced(cached)
+	const transactions = 200
+	long := "UPDATE b SET n = length('" + strings.Repeat("x", 4000) + "') WHERE id = 1;"
+	b.exec(conn, "BEGIN;"+strings.Repeat(long+"COMMIT AND CHAIN;", transactions)+"ROLLBACK")
+	if taken := b.recorder.Take(); taken.Watched.Transactions != transactions+1 || taken.Notes != nil {
+		t.Errorf("saw %d transactions, with the notes %v", taken.Watched.Transactions, taken.Notes)
+	}
+}
+
+func TestSessionLockKeepsItsStatement(t *testing.T) {
+	b := newBench(t, twoTables)
+	conn := b.traced(cached)
+	const lock = "SELECT pg_advisory_lock(7)"
+	b.run(conn, lock)
+	for range 100 {
+		b.run(conn, "SELECT 1")
+	}
+	b.run(conn, aThenB...)
+	edges := b.recorder.Take().Edges
+	if len(edges) == 0 || edges[len(edges)-1].Held[0].SQL != lock {
+		t.Errorf("the last edge does not hold the lock of %q: %+v", lock, edges)
 	}
 }

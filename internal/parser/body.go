@@ -43,6 +43,8 @@ type Body struct {
 	Statements []*Statement
 	// Dynamic is set when any step is a RunDynamic.
 	Dynamic bool
+	// DynamicDDL is set when one of those is not plainly a query or a write.
+	DynamicDDL bool
 	// Err says why the body could not be read. It then has no steps.
 	Err error
 }
@@ -144,16 +146,18 @@ func (b *Body) readStandard(source string) error {
 	return nil
 }
 
-// TriggerCondition returns the WHEN clause of a CREATE TRIGGER statement.
-func TriggerCondition(definition string) (condition *Expr, err error) {
+// TriggerCondition returns the WHEN clause of a CREATE TRIGGER statement, and
+// the functions that it calls.
+func TriggerCondition(definition string) (condition *Expr, calls []Name, err error) {
 	defer recoverInto(&err)
 	if err := checkLimits(definition); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	tree, err := pg.Parse(definition)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	r := reader{Statement: &Statement{}}
-	return r.expr(tree.Stmts[0].Stmt.GetCreateTrigStmt().GetWhenClause()), nil
+	condition = r.expr(tree.Stmts[0].Stmt.GetCreateTrigStmt().GetWhenClause())
+	return condition, r.Functions, nil
 }

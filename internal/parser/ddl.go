@@ -34,6 +34,8 @@ type Change struct {
 	Mode    TableMode
 	Part    string
 	Cascade bool
+	// DropsOnCommit is set for a temporary table that ends with its transaction.
+	DropsOnCommit bool
 }
 
 func (r *reader) change(effect Effect, table *pg.RangeVar, mode TableMode) *Change {
@@ -41,10 +43,10 @@ func (r *reader) change(effect Effect, table *pg.RangeVar, mode TableMode) *Chan
 	return &r.Changes[len(r.Changes)-1]
 }
 
-func (r *reader) create(table *pg.RangeVar) {
+func (r *reader) create(table *pg.RangeVar, onCommit pg.OnCommitAction) {
 	r.Command, r.Uncounted = Define, true
 	if table.Relpersistence == "t" || table.Schemaname == "pg_temp" {
-		r.change(CreateTemporary, table, 0)
+		r.change(CreateTemporary, table, 0).DropsOnCommit = onCommit == pg.OnCommitAction_ONCOMMIT_DROP
 	} else {
 		r.change(Create, table, 0)
 	}
@@ -56,13 +58,13 @@ func (r *reader) define(node *pg.Node) {
 		r.createTable(n.CreateStmt)
 	case *pg.Node_CreateTableAsStmt:
 		r.Query = r.query(n.CreateTableAsStmt.Query, 0)
-		r.create(n.CreateTableAsStmt.Into.Rel)
+		r.create(n.CreateTableAsStmt.Into.Rel, n.CreateTableAsStmt.Into.OnCommit)
 	case *pg.Node_ViewStmt:
 		r.query(n.ViewStmt.Query, 0) // for its tables
 		if n.ViewStmt.Replace {
 			r.change(LockOnly, n.ViewStmt.View, AccessExclusive)
 		}
-		r.create(n.ViewStmt.View)
+		r.create(n.ViewStmt.View, pg.OnCommitAction_ONCOMMIT_NOOP)
 	case *pg.Node_AlterTableStmt:
 		r.alterTable(n.AlterTableStmt)
 	case *pg.Node_IndexStmt:
@@ -138,7 +140,7 @@ func (r *reader) createTable(n *pg.CreateStmt) {
 			r.change(LockOnly, parent.GetRangeVar(), ShareUpdateExclusive)
 		}
 	}
-	r.create(n.Relation)
+	r.create(n.Relation, n.Oncommit)
 	r.references(n.TableElts...)
 }
 
@@ -213,4 +215,17 @@ func (r *reader) comment(n *pg.CommentStmt) {
 		return
 	}
 	r.Changes = append(r.Changes, Change{Table: qualified(parts), Mode: ShareUpdateExclusive})
+}
+
+// IsMigration reports whether the statement is DDL or TRUNCATE, or a DO block that may run them.
+func (s *Statement) IsMigration() bool {
+	if s.Command == Do {
+		return s.Body.Dynamic || slices.ContainsFunc(s.Body.Statements, (*Statement).IsMigration)
+	}
+	return s.Command == Define
+}
+
+// ChangesDefinitions reports whether the statement is DDL that does more than replace a table's rows.
+func (s *Statement) ChangesDefinitions() bool {
+	return s.Command == Define && (len(s.Changes) == 0 || s.Changes[0].Effect != Truncate && s.Changes[0].Effect != Refresh)
 }

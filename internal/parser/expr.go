@@ -216,8 +216,9 @@ func (r *reader) call(n *pg.FuncCall) *Expr {
 		}
 	case strings.Contains(name.Name, "advisory"):
 		r.Locks = true
-	case name.Name == "set_config" && len(e.Args) > 0:
-		r.Configures, r.Repaths = true, r.Repaths || movesPath(e.Args[0].Text)
+	case name.Name == "set_config" && len(e.Args) == 3:
+		r.Configures = true
+		r.addSetting(Setting{Name: e.Args[0], Value: e.Args[1], Local: e.Args[2]})
 	case aggregates[name.Name] && n.Over == nil:
 		r.sawAggregate = true
 	}

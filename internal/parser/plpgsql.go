@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	pg "github.com/sqlc-dev/oliphant"
@@ -231,13 +232,29 @@ func (t *translator) assignment(n *plFields) Step {
 // executed reads an EXECUTE of a constant text without arguments as that text.
 func (t *translator) executed(n *plFields) []Step {
 	step := Step{Kind: RunDynamic, Into: t.names(n.Target)}
-	if text := t.value(n.Query).Query; text != nil && len(text.Outputs) == 1 && text.Outputs[0].Expr.Kind == String && n.Using == nil {
-		if statements, err := Parse(text.Outputs[0].Expr.Text); err == nil && len(statements) == 1 {
+	command := &Expr{}
+	if q := t.value(n.Query).Query; q != nil && len(q.Outputs) == 1 {
+		command = q.Outputs[0].Expr
+	}
+	if command.Kind == String && n.Using == nil {
+		if statements, err := Parse(command.Text); err == nil && len(statements) == 1 {
 			step.Kind, step.Statement = RunSQL, statements[0]
 			t.body.Statements = append(t.body.Statements, statements[0])
+			return []Step{step}
 		}
 	}
+	t.body.DynamicDDL = t.body.DynamicDDL || !beginsAsQuery(command)
 	return []Step{step}
+}
+
+// beginsAsQuery reports whether an expression builds a text whose first word is
+// that of a query or a write.
+func beginsAsQuery(e *Expr) bool {
+	for len(e.Args) > 0 && (e.Text == "||" || e.Text == "format" || e.Text == "concat") {
+		e = e.Args[0]
+	}
+	words := strings.Fields(strings.ToLower(e.Text))
+	return e.Kind == String && len(words) > 0 && slices.Contains([]string{"select", "insert", "update", "delete", "merge", "with"}, words[0])
 }
 
 func (t *translator) opened(n *plFields) []Step {

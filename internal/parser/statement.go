@@ -50,7 +50,7 @@ func (r *reader) command(node *pg.Node) {
 	case *pg.Node_SelectStmt:
 		r.run(node)
 		if into := n.SelectStmt.IntoClause; into != nil {
-			r.create(into.Rel)
+			r.create(into.Rel, into.OnCommit)
 		}
 	case *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt, *pg.Node_MergeStmt:
 		r.run(node)
@@ -91,21 +91,15 @@ func (r *reader) setting(node *pg.Node) {
 			r.Constraints = append(r.Constraints, constraint.GetRangeVar().GetRelname())
 		}
 	case *pg.Node_VariableSetStmt:
-		r.Repaths = movesPath(n.VariableSetStmt.Name) || n.VariableSetStmt.Kind == pg.VariableSetKind_VAR_RESET_ALL
+		r.set(n.VariableSetStmt)
 	case *pg.Node_DiscardStmt:
-		if n.DiscardStmt.Target == pg.DiscardMode_DISCARD_ALL {
-			r.Command, r.Repaths = Discard, true
-		}
+		r.discard(n.DiscardStmt.Target)
 	case *pg.Node_VariableShowStmt, *pg.Node_FetchStmt, *pg.Node_ClosePortalStmt, *pg.Node_DeallocateStmt,
 		*pg.Node_NotifyStmt, *pg.Node_ListenStmt, *pg.Node_UnlistenStmt, *pg.Node_CheckPointStmt, *pg.Node_LoadStmt:
 	default:
 		r.Command, r.Uncounted = Define, true
 		r.define(node)
 	}
-}
-
-func movesPath(setting string) bool {
-	return setting == "search_path" || setting == "role" || setting == "session_authorization"
 }
 
 func (r *reader) run(node *pg.Node) {

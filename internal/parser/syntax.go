@@ -65,11 +65,13 @@ type Statement struct {
 
 	// Locks is set when the statement may lock more than the tables that it reads.
 	Locks bool
-	// Repaths is set when names may mean other tables afterwards.
-	Repaths bool
-	// Configures is set when it calls set_config, so that Repaths depends on its constants.
+	// Settings has those that may make names mean other tables afterwards.
+	Settings []Setting
+	// Configures is set when it calls set_config, so that Settings depends on its constants.
 	Configures bool
-	// Uncounted is set when the command tag and answer are not those of Query.
+	// DiscardsTemporary is set when it drops all the session's temporary tables.
+	DiscardsTemporary bool
+	// Uncounted is set when the command tag and result set are not those of Query.
 	Uncounted bool
 }
 

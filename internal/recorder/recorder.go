@@ -11,16 +11,14 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/lockdep/lockdep/internal/routine"
 	"github.com/lockdep/lockdep/locks"
 	"github.com/lockdep/lockdep/tracer"
 )
 
 // A Recorder gathers the edges and notes of any number of tracers.
 type Recorder struct {
-	ledger  locks.Ledger
-	stacks  stacks
-	lagging lagging
+	ledger locks.Ledger
+	stacks stacks
 
 	mu    sync.Mutex
 	taken Taken // drained from the ledger, but not yet handed out
@@ -67,10 +65,12 @@ func (r *Recorder) Take() (all Taken) {
 func (r *Recorder) Drain(take func(*Taken)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.lagging.catchUp()
 	edges, notes, watched := r.ledger.Take()
 	t := &r.taken
-	t.Edges, t.Notes = append(t.Edges, edges...), append(t.Notes, notes...)
+	if t.Edges != nil {
+		edges = append(t.Edges, edges...)
+	}
+	t.Edges, t.Notes = edges, append(t.Notes, notes...)
 	t.Watched.Statements += watched.Statements
 	t.Watched.Transactions += watched.Transactions
 	t.Watched.Locking += watched.Locking
@@ -115,8 +115,7 @@ type watcher struct {
 }
 
 func (w *watcher) Connected(database string) tracer.Observer {
-	session := w.recorder.ledger.Session(database)
-	return &connection{ledger: &w.recorder.ledger, lagging: &w.recorder.lagging, session: session, isRoutine: routine.TestOf(session)}
+	return &connection{ledger: &w.recorder.ledger, session: w.recorder.ledger.Session(database)}
 }
 
 func (w *watcher) Called(ctx context.Context, stack []uintptr) tracer.Call {

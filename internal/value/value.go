@@ -25,7 +25,9 @@ type Value struct {
 	State State
 	// Literal is set when the value is written in the statement's text.
 	Literal bool
-	Text    string
+	// TooLarge is set for an argument that is unknown because it was not kept.
+	TooLarge bool
+	Text     string
 	// elements is set for an array that was built from its parts, which need not be known.
 	elements *[]Value
 }

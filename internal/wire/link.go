@@ -15,8 +15,8 @@ import (
 const (
 	// The savepoint is a Query of its own, since a text with a syntax error runs
 	// not even its first command.
-	beforeLookup = "SAVEPOINT lockdep_lookup"
-	afterLookup  = "ROLLBACK TO lockdep_lookup; RELEASE lockdep_lookup"
+	beforeLookup = "/* lockdep */ SAVEPOINT lockdep_lookup"
+	afterLookup  = "/* lockdep */ ROLLBACK TO lockdep_lookup; /* lockdep */ RELEASE lockdep_lookup"
 
 	readSize = 8192
 )

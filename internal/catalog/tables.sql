@@ -1,0 +1,33 @@
+SELECT pg_catalog.to_json(ARRAY(
+  SELECT pg_catalog.json_build_object(
+    'oid', c.oid::int8, 'version', {{template "table version"}},
+    'name', c.relname, 'kind', c.relkind, 'temporary', c.relpersistence = 't',
+    'schema', (SELECT nspname FROM pg_catalog.pg_namespace WHERE oid = c.relnamespace),
+    'root', CASE WHEN c.relispartition THEN pg_catalog.pg_partition_root(c.oid)::oid::int8 END,
+    'indexOf', CASE WHEN c.relkind IN ('i', 'I') THEN (SELECT indrelid::int8 FROM pg_catalog.pg_index WHERE indexrelid = c.oid) END,
+    'hasRules', c.relhasrules AND EXISTS (SELECT FROM pg_catalog.pg_rewrite WHERE ev_class = c.oid AND ev_type <> '1' OFFSET 0),
+    'columns', ARRAY(
+      SELECT pg_catalog.json_build_object('name', a.attname, 'number', a.attnum,
+        'type', (SELECT coalesce((SELECT b.typname FROM pg_catalog.pg_type b WHERE b.oid = t.typbasetype), t.typname)
+          FROM pg_catalog.pg_type t WHERE t.oid = a.atttypid),
+        'hasDefault', a.atthasdef OR a.attidentity <> '',
+        'calls', CASE WHEN a.atthasdef THEN ARRAY(
+          SELECT refobjid::int8 FROM pg_catalog.pg_depend
+          WHERE classid = 'pg_catalog.pg_attrdef'::pg_catalog.regclass AND refclassid = 'pg_catalog.pg_proc'::pg_catalog.regclass
+            AND objid = (SELECT oid FROM pg_catalog.pg_attrdef WHERE adrelid = c.oid AND adnum = a.attnum)) END,
+        'generated', a.attidentity <> '' OR a.atthasdef AND a.attgenerated = '' AND (
+          SELECT d.adbin::text LIKE '%:funcformat 0%' FROM pg_catalog.pg_attrdef d WHERE d.adrelid = c.oid AND d.adnum = a.attnum))
+      FROM pg_catalog.pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+      ORDER BY a.attnum),
+    'keys', ARRAY(
+      SELECT pg_catalog.json_build_object('primary', i.indisprimary, 'partial', i.indpred IS NOT NULL,
+        'name', (SELECT relname FROM pg_catalog.pg_class WHERE oid = i.indexrelid),
+        'numbers', (i.indkey::int2[])[0:i.indnkeyatts - 1])
+      FROM pg_catalog.pg_index i WHERE i.indrelid = c.oid AND i.indisunique AND i.indisready
+      ORDER BY i.indisprimary DESC, i.indexrelid),
+    'triggers', ARRAY(SELECT {{template "trigger"}} FROM pg_catalog.pg_trigger g WHERE tgrelid = c.oid AND NOT ({{template "action triggers"}})))
+  FROM pg_catalog.pg_class c
+  WHERE c.oid = ANY ({{oids .OIDs}}{{if .Ahead}} || ARRAY(
+    SELECT oid FROM pg_catalog.pg_class
+    WHERE oid > {{.Last}} AND relkind = 'r' AND relnamespace = (SELECT relnamespace FROM pg_catalog.pg_class WHERE oid = {{.Last}})
+    ORDER BY oid LIMIT {{.Ahead}}){{end}})))

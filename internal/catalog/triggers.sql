@@ -1,0 +1,15 @@
+{{/* A row of pg_trigger named g, with the foreign key that it enforces, if any. */}}
+{{define "trigger" -}}
+pg_catalog.json_build_object('oid', g.oid::int8, 'name', g.tgname, 'type', g.tgtype, 'function', g.tgfoid::int8,
+  'enabled', g.tgenabled IN ('O', 'A'), 'numbers', g.tgattr::int2[],
+  'deferrable', g.tgdeferrable, 'deferred', g.tginitdeferred, 'conditional', g.tgqual IS NOT NULL,
+  'oldTable', g.tgoldtable, 'newTable', g.tgnewtable,
+  'enforces', CASE WHEN g.tgisinternal AND g.tgconstrrelid <> 0 THEN (
+    SELECT pg_catalog.json_build_object('oid', k.oid::int8, 'name', k.conname,
+      'child', k.conrelid::int8, 'parent', k.confrelid::int8, 'onDelete', k.confdeltype, 'onUpdate', k.confupdtype,
+      'index', (SELECT relname FROM pg_catalog.pg_class WHERE oid = k.conindid),
+      'childNumbers', k.conkey, 'parentNumbers', k.confkey, 'setNumbers', k.confdelsetcols,
+      'otherColumns', (SELECT pg_catalog.json_agg(pg_catalog.json_build_object('number', attnum, 'name', attname)) FROM pg_catalog.pg_attribute
+        WHERE attrelid = g.tgconstrrelid AND attnum = ANY (k.conkey || k.confkey)))
+    FROM pg_catalog.pg_constraint k WHERE k.oid = g.tgconstraint AND k.contype = 'f') END)
+{{- end}}

@@ -1,0 +1,180 @@
+package locks
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/locks/internal/held"
+	"github.com/lockdep/lockdep/locks/internal/infer"
+	"github.com/lockdep/lockdep/locks/internal/request"
+)
+
+// A transaction is a run of statements that the server treated as one.
+type transaction struct {
+	statements []*executed // those not yet analysed
+	bytes      int         // roughly what they keep alive
+	explicit   bool
+	sandbox    bool
+	begun      bool // some statements have been analysed
+	failed     bool
+	ended      bool
+	rolledBack bool
+	released   bool // the connection then went back to its pool
+}
+
+// An analyser splits one connection's transactions into paths, and passes each
+// statement through the rules to the tracker of held locks.
+type analyser struct {
+	ledger  *Ledger
+	tracker *held.Tracker
+	path    *path // nil between paths
+}
+
+// A path is the state of the one being analysed.
+type path struct {
+	rules      *infer.Transaction
+	migration  bool
+	savepoints []savepoint
+	last       *executed
+	// next is the next statement's index in the example.
+	next int
+}
+
+type savepoint struct {
+	name     string
+	held     held.Savepoint
+	deferred infer.Savepoint
+}
+
+func (a *analyser) analyse(t *transaction) {
+	statements := t.statements
+	t.statements, t.bytes, t.begun = nil, 0, true
+	if t.sandbox {
+		a.analyseSandbox(statements)
+	} else if len(statements) > 0 {
+		if a.path == nil {
+			a.beginPath(statements, statements[0].statement.Command != parser.Begin && (t.explicit || len(statements) > 1))
+		}
+		a.runAll(statements)
+	}
+	if t.ended && a.path != nil {
+		a.endPath(!t.rolledBack)
+	}
+	if t.released {
+		a.tracker.Released()
+	}
+	a.tracker.Count(len(statements))
+}
+
+func (a *analyser) beginPath(statements []*executed, needsBegin bool) {
+	first, watchesDDL := statements[0].Caller, a.ledger.catalog.WatchesDDL.Load()
+	migration := slices.ContainsFunc(statements, func(x *executed) bool { return x.statement.IsMigration() })
+	preface := a.tracker.SessionStatements()
+	for i, s := range preface {
+		s.At = i
+	}
+	a.path = &path{rules: infer.NewTransaction(a.tracker, watchesDDL, migration), migration: migration, next: len(preface)}
+	if needsBegin {
+		a.path.next++
+	}
+	a.tracker.BeginPath(held.Path{
+		Site: first.Site, Alone: len(statements) == 1,
+		Muted: first.Ignored || first.IgnoredSite || migration && !watchesDDL,
+		Example: func() *Path {
+			example, cut := exampleOf(preface, statements, needsBegin)
+			return &Path{Site: first.Site, DDL: migration, Example: example, Cut: cut}
+		},
+	})
+}
+
+func (a *analyser) endPath(committed bool) {
+	if last := a.path.last; committed && last != nil && last.SQLState == "" && last.statement.Command != parser.Commit {
+		a.guarded(func() { a.path.rules.Commit(last.forRules()) })
+	}
+	a.tracker.EndPath()
+	a.path = nil
+}
+
+// guarded turns a fault of lockdep's into a note on the present statement.
+func (a *analyser) guarded(f func()) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			a.tracker.Note(Unreadable, fmt.Sprintf("lockdep failed on this statement: %v", fault), "Please report it.")
+		}
+	}()
+	f()
+}
+
+func (a *analyser) runAll(statements []*executed) {
+	for _, x := range statements {
+		id := request.DigestOf(x.Caller.Site)
+		if a.path.migration { // All its statements come from one line of a migration tool.
+			id = id.Mix(request.DigestOf(x.sql()))
+		}
+		a.tracker.BeginStatement(&held.Statement{Site: x.Caller.Site, ID: id, At: a.path.next, Ignored: x.Caller.Ignored, Failed: x.SQLState != "", Source: x})
+		a.path.last = x
+		a.path.next++
+		if x.Plan.err != nil {
+			a.noteUnparsed(x)
+		}
+		if !x.rejected() {
+			a.guarded(func() { a.run(x) })
+		}
+		a.tracker.EndStatement()
+	}
+}
+
+func (a *analyser) run(x *executed) {
+	p := a.path
+	switch x.statement.Command {
+	case parser.Savepoint:
+		p.savepoints = append(p.savepoints, savepoint{x.statement.Name, a.tracker.Savepoint(), p.rules.Savepoint()})
+	case parser.Release:
+		if i := p.findSavepoint(x.statement.Name); i >= 0 {
+			p.savepoints = p.savepoints[:i]
+		}
+	case parser.RollbackTo:
+		if i := p.findSavepoint(x.statement.Name); i >= 0 {
+			a.tracker.RollbackTo(p.savepoints[i].held)
+			p.rules.RollbackTo(p.savepoints[i].deferred)
+			p.savepoints = p.savepoints[:i+1]
+		}
+	case parser.Commit:
+		if x.Tag != "ROLLBACK" {
+			p.rules.Commit(x.forRules())
+		}
+	case parser.Discard:
+		a.tracker.UnlockAll()
+	case parser.Execute:
+		a.tracker.Note(Unreadable, "the statement that EXECUTE runs was prepared unseen", "")
+	case parser.Inert, parser.Begin, parser.Rollback:
+	default:
+		p.rules.Run(x.forRules())
+	}
+}
+
+// findSavepoint returns the index of the latest of that name, or -1.
+func (p *path) findSavepoint(name string) int {
+	i := len(p.savepoints) - 1
+	for i >= 0 && p.savepoints[i].name != name {
+		i--
+	}
+	return i
+}
+
+func (a *analyser) noteUnparsed(x *executed) {
+	const syntaxError = "42601"
+	if x.SQLState == syntaxError || x.Command > 0 {
+		return
+	}
+	kind, limit := Unreadable, (*parser.LimitError)(nil)
+	reason := x.Plan.err.Error()
+	if errors.As(x.Plan.err, &limit) {
+		kind = Limit
+	} else if parser.MentionsSecret(x.sql()) {
+		reason = "syntax error" // the grammar's message quotes the text
+	}
+	a.tracker.Note(kind, "the statement was not read: "+reason, "Its locks are not checked.")
+}

@@ -1,0 +1,126 @@
+package held
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lockdep/lockdep/locks/internal/request"
+	"github.com/lockdep/lockdep/locks/model"
+)
+
+const (
+	maxEdges        = 200_000
+	maxEdgesPerSite = 2_000
+	maxNotes        = 2_000
+	maxClasses      = 20_000
+)
+
+// A Collector keeps the distinct edges and notes of many trackers. The zero
+// Collector is ready, and is safe for concurrent use.
+type Collector struct {
+	// UnlimitedSites lifts the limit on one call site's edges, since all migrations share one.
+	UnlimitedSites atomic.Bool
+
+	mu sync.Mutex
+	collected
+}
+
+// collected is what Take drains.
+type collected struct {
+	edges   []*model.Edge
+	samples map[request.Digest][]request.Digest // the evidence kept for each shape
+	perSite map[*model.Site]int
+	notes   []model.Note
+	noted   map[model.Note]bool
+	classes map[model.Class]bool
+	watched model.Watched
+}
+
+// A sample identifies an edge: shape all but its rows, and evidence those.
+type sample struct {
+	shape, evidence request.Digest
+	// limit is how many edges of this shape to keep.
+	limit int
+}
+
+// Take returns all that has been collected, and starts afresh.
+func (c *Collector) Take() ([]model.Edge, []model.Note, model.Watched) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	all := c.collected
+	c.collected = collected{}
+	all.watched.Classes = slices.SortedFunc(maps.Keys(all.classes), model.Class.Compare)
+	edges := slices.Grow([]model.Edge(nil), len(all.edges))
+	for _, edge := range all.edges {
+		edges = append(edges, *edge)
+	}
+	return edges, all.notes, all.watched
+}
+
+// Note adds a note, unless there is the same one for the same site.
+func (c *Collector) Note(note model.Note) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.addNote(note, func() string { return note.SQL })
+}
+
+func (c *Collector) noteAt(s *Statement, kind model.NoteKind, message, remedy string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.addNote(model.Note{Kind: kind, Message: message, Remedy: remedy, Site: s.Site}, s.Source.Text)
+}
+
+func (c *Collector) addNote(note model.Note, sql func() string) {
+	if len(c.notes) >= maxNotes {
+		note = model.Note{Kind: model.Limit, Message: fmt.Sprintf("notes past the limit of %d were dropped", maxNotes)}
+		sql = func() string { return "" }
+	}
+	note.SQL = ""
+	if c.noted[note] {
+		return
+	}
+	put(&c.noted, note, true)
+	note.SQL = sql()
+	c.notes = append(c.notes, note)
+}
+
+// admit reports whether an edge is new enough to keep.
+func (c *Collector) admit(s sample, from *Statement) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	kept := c.samples[s.shape]
+	if len(kept) >= s.limit || slices.Contains(kept, s.evidence) {
+		return false
+	}
+	if len(c.edges) >= maxEdges || c.perSite[from.Site] >= maxEdgesPerSite && !c.UnlimitedSites.Load() {
+		c.addNote(model.Note{Kind: model.Limit, Site: from.Site, Message: fmt.Sprintf(
+			"edges past the limit of %d for one call site, or %d in all, were dropped", maxEdgesPerSite, maxEdges)}, from.Source.Text)
+		return false
+	}
+	put(&c.samples, s.shape, append(kept, s.evidence))
+	put(&c.perSite, from.Site, c.perSite[from.Site]+1)
+	return true
+}
+
+func (c *Collector) addEdge(edge model.Edge) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.edges = append(c.edges, &edge)
+}
+
+func (c *Collector) count(counts model.Watched) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.watched.Statements += counts.Statements
+	c.watched.Transactions += counts.Transactions
+	c.watched.Locking += counts.Locking
+	c.watched.Named += counts.Named
+	for _, class := range counts.Classes {
+		if !c.classes[class] && len(c.classes) < maxClasses {
+			put(&c.classes, class, true)
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package held
+
+import (
+	"slices"
+
+	"github.com/lockdep/lockdep/locks/internal/request"
+	"github.com/lockdep/lockdep/locks/model"
+)
+
+// A few sets of rows are kept for each edge, and more where the order within one class is at stake.
+const (
+	samplesBetweenClasses = 3
+	samplesWithinClass    = 16
+)
+
+// A wait is a request for one row, or for unnamed ones, at the moment when it could block.
+type wait struct {
+	*call
+	row     request.Row
+	overlap overlap
+	// order is that of the statement's own rows, if an ORDER BY or the plan decides it.
+	order model.Order
+}
+
+// waitFor records the edge of a request, unless it cannot block or is known already.
+func (t *Tracker) waitFor(w wait) {
+	if w.overlap.covered || w.Flags.Has(request.NoWait|request.Ignored) || t.path.Muted || t.overflowed {
+		return
+	}
+	s := sample{shape: w.id.Mix(request.DigestOf(w.overlap)).Mix(request.DigestOf(t.path.Site)), limit: samplesBetweenClasses}
+	holds := false
+	for e := range t.held.locks {
+		s.shape, s.evidence, holds = s.shape.Mix(e.id), s.evidence.Mix(e.evidence), true
+		if e.Class.ID == w.Class.ID && w.Class.Kind != model.Table {
+			s.shape, s.limit = s.shape.Mix(request.DigestOf(e.positionOf(w))), samplesWithinClass
+		}
+	}
+	if w.row.Names != nil {
+		s.evidence = s.evidence.Mix(request.DigestOf(w.row.Names[0].Value))
+	}
+	if holds && t.collector.admit(s, t.statement) {
+		t.collector.addEdge(t.edge(w))
+	}
+}
+
+func (t *Tracker) edge(w wait) model.Edge {
+	if t.example == nil {
+		t.example = t.path.Example()
+	}
+	edge := model.Edge{Path: t.example, Want: w.lock(), Held: t.shared.update(&t.held)}
+	edge.Want.Pins = w.Pins
+	edge.Want.Over, edge.Want.Assumed = (w.overlap.modes | w.overlap.assumed).strongest(), w.overlap.assumed&^w.overlap.modes != 0
+	edge.Want.Uncertain = edge.Want.Uncertain || w.overlap.doubtful
+	if w.row.Names != nil {
+		edge.Want.Instances = []model.Instance{w.row.Names}
+	}
+	i, isShared := 0, true
+	for e := range t.held.locks {
+		if e.Class.ID == w.Class.ID {
+			if isShared {
+				edge.Held, isShared = slices.Clone(edge.Held), false
+			}
+			held, p := &edge.Held[i], e.positionOf(w)
+			held.Upgraded, held.Order = p.upgraded, p.order
+			// Which of the statement's rows are held by now is the plan's choice.
+			held.NoGuard = held.NoGuard || e.id == w.id && w.order.Direction == model.Unordered
+		}
+		i++
+	}
+	return edge
+}
+
+func (c *call) lock() model.Lock {
+	return model.Lock{
+		Class: c.Class.Class, Mode: c.Mode, Owners: c.Owners,
+		Site: c.statement.Site, SQL: c.statement.Source.Text(), At: c.statement.At, Through: c.Through.Chain(),
+		Uncertain: c.Flags.Has(request.Uncertain), NoGuard: c.Flags.Has(request.NoGuard | request.OneArm),
+		Ignored: c.Flags.Has(request.Ignored), Written: c.Flags.Has(request.Written), Exact: c.Flags.Has(request.Exact),
+	}
+}
+
+// sharedLocks is the held locks of a path's latest edge. The next edge usually holds
+// those and one more, and then shares them, so that a path's edges take linear memory.
+type sharedLocks struct {
+	locks []model.Lock
+	// changes is the set's count when they were written out.
+	changes int
+}
+
+func (s *sharedLocks) update(held *set) []model.Lock {
+	if s.changes != held.changes || cap(s.locks) < len(held.session)+len(held.entries) {
+		const roomToGrow = 6
+		kept := s.locks
+		if s.changes != held.changes {
+			kept = nil
+		}
+		s.locks, s.changes = append(make([]model.Lock, 0, len(held.session)+len(held.entries)+roomToGrow), kept...), held.changes
+	}
+	i := 0
+	for e := range held.locks {
+		if i == len(s.locks) {
+			lock := e.lock()
+			lock.Instances, lock.Pins = e.instances, e.commonPins
+			s.locks = append(s.locks, lock)
+		}
+		i++
+	}
+	return slices.Clip(s.locks)
+}

@@ -1,0 +1,229 @@
+package held
+
+import (
+	"slices"
+
+	"github.com/lockdep/lockdep/locks/internal/request"
+	"github.com/lockdep/lockdep/locks/model"
+)
+
+// maxInstances bounds the rows that an entry keeps as evidence.
+const maxInstances = 16
+
+// A call is a request with the statement that made it.
+type call struct {
+	request.Lock
+	statement *Statement
+	// id is the same for requests that the same code makes in the same way.
+	id request.Digest
+}
+
+// An entry is all that one call, however often repeated, has taken. So a loop adds no edges.
+type entry struct {
+	*call
+	summary
+}
+
+// A summary describes the rows of an entry.
+type summary struct {
+	count     int // or request.UnknownCount
+	instances []model.Instance
+	keys      request.KeySet // those that name every row
+	low, high model.Name
+	// evidence is a digest of instances.
+	evidence   request.Digest
+	commonPins []model.Pin
+}
+
+type rowID struct {
+	class request.Digest
+	name  model.Name
+}
+
+// A rowState has the modes in which one named row is held.
+type rowState struct {
+	sure, maybe modeSet
+	written     bool
+}
+
+// A set is the locks that a connection holds.
+type set struct {
+	entries []entry
+	rows    map[rowID]rowState
+	// log has the transaction's additions in order, so that they can be undone or repeated.
+	log     []addition
+	session []sessionLock
+	// changes goes up with any change but the appending of an entry.
+	changes int
+}
+
+type addition struct {
+	call  *call
+	row   request.Row
+	count int
+	index int
+	// before is nil if the entry was new.
+	before *summary
+	state  rowState
+}
+
+// A sessionLock is an advisory lock that outlives its transaction.
+type sessionLock struct {
+	entry
+	// times counts the unlocks that it takes to let go.
+	times int
+	muted bool
+}
+
+func (s *set) state(c request.Class, r request.Row) (state rowState) {
+	for _, name := range r.Names {
+		one := s.rows[rowID{c.ID, name}]
+		state = rowState{state.sure | one.sure, state.maybe | one.maybe, state.written || one.written}
+	}
+	return state
+}
+
+func (s *set) setState(c request.Class, r request.Row, state rowState) {
+	for _, name := range r.Names {
+		put(&s.rows, rowID{c.ID, name}, state)
+	}
+}
+
+// hold adds one named row, or count unnamed ones.
+func (s *set) hold(c *call, r request.Row, count int) {
+	added := addition{call: c, row: r, count: count, state: s.state(c.Class, r)}
+	added.index = slices.IndexFunc(s.entries, func(e entry) bool { return e.id == c.id })
+	if added.index < 0 {
+		added.index = len(s.entries)
+		s.entries = append(s.entries, entry{c, summary{keys: r.Keys, commonPins: c.Pins}})
+	} else {
+		before := s.entries[added.index].summary
+		added.before = &before
+		s.changes++
+	}
+	s.log = append(s.log, added)
+	s.entries[added.index].add(r, count, c.Pins)
+
+	state := added.state
+	switch {
+	case c.Flags.Has(request.OneArm):
+	case c.Flags.Has(request.Uncertain):
+		state.maybe |= setOf(c.Mode)
+	default:
+		state.sure |= setOf(c.Mode)
+		state.written = state.written || c.Flags.Has(request.Written)
+	}
+	s.setState(c.Class, r, state)
+}
+
+func (s *summary) add(r request.Row, count int, pins []model.Pin) {
+	s.count, s.keys = sumOfCounts(s.count, count), s.keys&r.Keys
+	if !slices.Equal(s.commonPins, pins) {
+		s.commonPins = nil
+	}
+	if r.Names == nil {
+		return
+	}
+	name := r.Names[0]
+	switch {
+	case s.instances == nil:
+		s.low, s.high = name, name
+	case name.Key != s.low.Key:
+	case r.Compare(name, s.high) > 0:
+		s.high = name
+	case r.Compare(name, s.low) < 0:
+		s.low = name
+	}
+	if len(s.instances) < maxInstances {
+		s.instances, s.evidence = append(slices.Clip(s.instances), r.Names), s.evidence.Mix(request.DigestOf(name.Value))
+	}
+}
+
+func sumOfCounts(a, b int) int {
+	if a == request.UnknownCount || b == request.UnknownCount {
+		return request.UnknownCount
+	}
+	return a + b
+}
+
+// undo lets go of what was added since the log had this length, and returns it.
+func (s *set) undo(mark int) []addition {
+	undone := slices.Clone(s.log[min(mark, len(s.log)):])
+	for _, added := range slices.Backward(undone) {
+		s.setState(added.call.Class, added.row, added.state)
+		if added.before == nil {
+			s.entries = s.entries[:added.index]
+		} else {
+			s.entries[added.index].summary = *added.before
+		}
+		s.changes++
+	}
+	s.log = s.log[:len(s.log)-len(undone)]
+	return undone
+}
+
+// redo takes again, without waiting, what undo returned.
+func (s *set) redo(undone []addition) {
+	for _, added := range undone {
+		s.hold(added.call, added.row, added.count)
+	}
+}
+
+// all visits the session-level locks, and then the transaction's in the order taken.
+func (s *set) all(visit func(*entry) bool) {
+	for i := range s.session {
+		if !visit(&s.session[i].entry) {
+			return
+		}
+	}
+	for i := range s.entries {
+		if !visit(&s.entries[i]) {
+			return
+		}
+	}
+}
+
+// locks is like all, but leaves out the inserted rows.
+func (s *set) locks(visit func(*entry) bool) {
+	for e := range s.all {
+		if e.Mode != inserted && !visit(e) {
+			return
+		}
+	}
+}
+
+func (s *set) findSession(l request.Lock, r request.Row) int {
+	return slices.IndexFunc(s.session, func(held sessionLock) bool {
+		return held.Class.ID == l.Class.ID && held.Mode == l.Mode && (r.Names == nil || held.instances == nil || held.instances[0].Is(r.Names))
+	})
+}
+
+func (s *set) lockSession(c *call, r request.Row, muted bool) {
+	if i := s.findSession(c.Lock, r); i >= 0 {
+		s.session[i].times++
+		return
+	}
+	held := sessionLock{entry: entry{c, summary{keys: r.Keys}}, times: 1, muted: muted}
+	held.add(r, 1, nil)
+	s.session = append(s.session, held)
+	s.changes++
+}
+
+func (s *set) unlockSession(l request.Lock, r request.Row) {
+	i := s.findSession(l, r)
+	if i < 0 {
+		return
+	}
+	s.session[i].times--
+	if s.session[i].times == 0 {
+		s.session = slices.Delete(s.session, i, i+1)
+		s.changes++
+	}
+}
+
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}

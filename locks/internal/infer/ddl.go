@@ -1,0 +1,150 @@
+package infer
+
+import (
+	"slices"
+
+	"github.com/lockdep/lockdep/internal/catalog"
+	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/locks/internal/request"
+	"github.com/lockdep/lockdep/locks/internal/schema"
+	"github.com/lockdep/lockdep/locks/model"
+)
+
+// A migration takes the locks of one DDL statement.
+type migration struct {
+	tx   *Transaction
+	path schema.FunctionPath
+}
+
+var snapshots = request.NewClass(model.Snapshots, "", "")
+
+func creates(change parser.Change) bool {
+	return change.Effect == parser.Create || change.Effect == parser.CreateTemporary
+}
+
+// noteCreated is all that is done for DDL that is not watched.
+func (m migration) noteCreated(s *parser.Statement) {
+	for _, change := range s.Changes {
+		if creates(change) {
+			m.create(change)
+		}
+	}
+}
+
+// create leaves a table that exists as it is, since CREATE TABLE IF NOT EXISTS does.
+func (m migration) create(change parser.Change) {
+	if change.Effect == parser.CreateTemporary || m.tx.names.Table(change.Table, m.path) == nil {
+		put(&m.tx.created, change.Table.Name, true)
+	}
+}
+
+// define takes the table locks of DDL, including those on tables that it does not name.
+func (m migration) define(s *parser.Statement) {
+	var truncated, dropped []*schema.Table
+	for _, change := range s.Changes {
+		if creates(change) {
+			m.create(change)
+			continue
+		}
+		t := m.tx.table(change.Table, m.path)
+		if t.Unread && m.tx.names.IsAbsent(change.Table, m.path) && change.Mode == parser.AccessExclusive && change.Effect <= parser.Drop {
+			continue // IF EXISTS, and it does not
+		}
+		if t.Unread && m.tx.names.Err() != nil {
+			m.tx.noteUnread(change.Table, "table")
+		}
+		m.tx.lockTable(t, model.Mode(change.Mode), 0)
+		switch change.Effect {
+		case parser.Truncate:
+			truncated = append(truncated, t)
+		case parser.Drop:
+			dropped = append(dropped, t)
+		default:
+			m.lockAffected(t, change)
+		}
+	}
+	for _, t := range dropped {
+		m.lockNeighbours(t, model.AccessExclusive, func(key *catalog.ForeignKey) bool { return t.Root == 0 })
+		if s.Changes[0].Cascade {
+			m.dropViews(t)
+		}
+	}
+	if len(truncated) > 0 {
+		m.truncate(truncated, s.Changes[0].Cascade)
+	}
+}
+
+func (m migration) dropViews(t *schema.Table) {
+	for _, oid := range t.Views {
+		if oid == t.OID {
+			continue
+		}
+		view := m.tx.tableByOID(oid)
+		m.tx.under(0, m.tx.through.Then(model.Cascade, t.Name, 0), func() { m.tx.lockTable(view, model.AccessExclusive, 0) })
+		m.tx.enter(oid, func() { m.dropViews(view) })
+	}
+}
+
+func (m migration) lockAffected(t *schema.Table, change parser.Change) {
+	switch change.Effect {
+	case parser.DropConstraint:
+		m.lockNeighbours(t, model.AccessExclusive, func(key *catalog.ForeignKey) bool {
+			return key.Child == t.OID && key.Name == change.Part || key.Parent == t.OID && key.Index == change.Part
+		})
+	case parser.ValidateConstraint:
+		m.lockNeighbours(t, model.RowShare, func(key *catalog.ForeignKey) bool { return key.Child == t.OID && key.Name == change.Part })
+	case parser.RewriteColumn:
+		m.lockNeighbours(t, model.AccessExclusive, func(key *catalog.ForeignKey) bool {
+			return key.Child == t.OID && slices.Contains(key.Columns, change.Part) ||
+				key.Parent == t.OID && slices.Contains(key.ParentColumns, change.Part)
+		})
+	case parser.AddPartition:
+		m.lockNeighbours(t, model.ShareRowExclusive, func(*catalog.ForeignKey) bool { return true })
+	case parser.DetachPartition:
+		m.lockNeighbours(t, model.ShareRowExclusive, func(key *catalog.ForeignKey) bool { return key.Child == t.OID })
+		m.lockNeighbours(t, model.AccessExclusive, func(key *catalog.ForeignKey) bool { return key.Parent == t.OID })
+	case parser.Refresh:
+		if t.Query != nil {
+			m.tx.lockTables(t.Query.Tables, "", 0)
+		}
+	case parser.AwaitSnapshots:
+		m.tx.to.AwaitSnapshots(m.tx.lock(snapshots, model.AwaitSnapshots, 0))
+	}
+}
+
+// lockNeighbours locks the other tables of some of t's foreign keys.
+func (m migration) lockNeighbours(t *schema.Table, mode model.Mode, affected func(*catalog.ForeignKey) bool) {
+	for _, key := range slices.Concat(t.References, t.ReferencedBy) {
+		if !affected(key) {
+			continue
+		}
+		other := key.Parent
+		if other == t.OID {
+			other = key.Child
+		}
+		m.tx.under(0, m.tx.through.Then(model.ForeignKey, key.Name, 0), func() { m.tx.lockTable(m.tx.tableByOID(other), mode, 0) })
+	}
+}
+
+// truncate follows a CASCADE as the server does: level by level, and by OID within each.
+func (m migration) truncate(tables []*schema.Table, cascade bool) {
+	for start := 0; cascade && start < len(tables); {
+		var level []*catalog.ForeignKey
+		for _, t := range tables[start:] {
+			level = append(level, t.ReferencedBy...)
+		}
+		start = len(tables)
+		slices.SortStableFunc(level, func(a, b *catalog.ForeignKey) int { return int(a.Child) - int(b.Child) })
+		for _, key := range level {
+			if child := m.tx.tableByOID(key.Child); !slices.Contains(tables, child) {
+				tables = append(tables, child)
+				m.tx.under(0, m.tx.through.Then(model.Cascade, key.Name, 0), func() { m.tx.lockTable(child, model.AccessExclusive, 0) })
+			}
+		}
+	}
+	for _, timing := range [...]catalog.TriggerType{catalog.Before, 0} {
+		for _, t := range tables {
+			(&write{tx: m.tx, kind: catalog.OnTruncate, before: m.tx.scan(t)}).fireStatementTriggers(timing)
+		}
+	}
+}

@@ -1,0 +1,241 @@
+package infer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/internal/value"
+)
+
+// An operation is an operator or a built-in function, applied to one row's values.
+type operation = func(args []value.Value) value.Value
+
+var null = value.Value{State: value.Null}
+
+func unknown([]value.Value) value.Value { return value.Value{} }
+
+func operationOf(e *parser.Expr) operation {
+	var op operation
+	switch e.Kind {
+	case parser.In:
+		op = member
+	case parser.Element:
+		op = element
+	case parser.Operator, parser.Call:
+		op = operations[e.Text]
+	}
+	if op == nil || len(e.Args) == 0 && e.Kind != parser.Call {
+		return unknown
+	}
+	return op
+}
+
+// operations has those that keys and the conditions of functions are usually built from.
+var operations = map[string]operation{
+	"=":  comparison(func(c int) bool { return c == 0 }),
+	"<>": comparison(func(c int) bool { return c != 0 }),
+	"<":  comparison(func(c int) bool { return c < 0 }),
+	"<=": comparison(func(c int) bool { return c <= 0 }),
+	">":  comparison(func(c int) bool { return c > 0 }),
+	">=": comparison(func(c int) bool { return c >= 0 }),
+	"+":  arithmetic(func(a, b int) int { return a + b }),
+	"-":  arithmetic(func(a, b int) int { return a - b }),
+	"%":  strict(2, remainder),
+	"*":  arithmetic(func(a, b int) int { return a * b }),
+
+	parser.And:        connective(false),
+	parser.Or:         connective(true),
+	parser.Not:        strict(1, func(args []value.Value) value.Value { holds, _ := args[0].Truth(); return value.Bool(!holds) }),
+	parser.IsNull:     isNull,
+	parser.IsDistinct: isDistinct,
+	parser.NullIf:     nullIf,
+	parser.Least:      extreme(-1),
+	parser.Greatest:   extreme(1),
+
+	"||":     concatenate,
+	"concat": concatenate,
+	"format": format,
+	"lower":  strict(1, func(args []value.Value) value.Value { return value.Of(strings.ToLower(args[0].Text)) }),
+	"upper":  strict(1, func(args []value.Value) value.Value { return value.Of(strings.ToUpper(args[0].Text)) }),
+
+	"array_length": length,
+	"array_upper":  length,
+	"cardinality":  length,
+	"array_lower":  func([]value.Value) value.Value { return value.Int(1) },
+
+	"nextval":         generated,
+	"gen_random_uuid": generated,
+}
+
+// strict wraps an operation that needs known arguments, and gives NULL for NULL.
+func strict(arity int, op operation) operation {
+	return func(args []value.Value) value.Value {
+		switch {
+		case slices.ContainsFunc(args, func(v value.Value) bool { return v.State == value.Null }):
+			return null
+		case len(args) != arity, slices.ContainsFunc(args, func(v value.Value) bool { return v.State != value.Known }):
+			return value.Value{}
+		}
+		return op(args)
+	}
+}
+
+// compare orders two values of a type that is not known.
+func compare(a, b value.Value) int {
+	for _, typeName := range [...]string{"numeric", "bool"} {
+		if value.Canonical(typeName, a.Text) == value.Canonical(typeName, b.Text) {
+			return 0
+		}
+	}
+	return value.Compare(a.Text, b.Text)
+}
+
+func comparison(holds func(int) bool) operation {
+	return strict(2, func(args []value.Value) value.Value { return value.Bool(holds(compare(args[0], args[1]))) })
+}
+
+func arithmetic(op func(a, b int) int) operation {
+	return strict(2, func(args []value.Value) value.Value {
+		a, okA := args[0].Int()
+		if b, okB := args[1].Int(); okA && okB {
+			return value.Int(op(a, b))
+		}
+		return value.Value{}
+	})
+}
+
+func remainder(args []value.Value) value.Value {
+	if divisor, _ := args[1].Int(); divisor == 0 {
+		return value.Value{}
+	}
+	return arithmetic(func(a, b int) int { return a % b })(args)
+}
+
+// connective makes AND or OR, which one argument of the deciding value settles.
+func connective(deciding bool) operation {
+	return func(args []value.Value) value.Value {
+		result := value.Bool(!deciding)
+		for _, arg := range args {
+			switch holds, _ := arg.Truth(); {
+			case arg.State == value.Known && holds == deciding:
+				return value.Bool(deciding)
+			case arg.State == value.Null && result.State == value.Known:
+				result = null
+			case arg.State != value.Known && arg.State != value.Null:
+				result = value.Value{}
+			}
+		}
+		return result
+	}
+}
+
+func isNull(args []value.Value) value.Value {
+	if _, isArray := args[0].Elements(); args[0].State == value.Unknown && !isArray {
+		return value.Value{}
+	}
+	return value.Bool(args[0].State == value.Null)
+}
+
+func isDistinct(args []value.Value) value.Value {
+	a, b := args[0], args[1]
+	switch {
+	case a.State == value.Unknown || b.State == value.Unknown:
+		return value.Value{}
+	case a.State == value.Known && b.State == value.Known:
+		return value.Bool(compare(a, b) != 0)
+	}
+	return value.Bool(a.State != value.Null || b.State != value.Null)
+}
+
+func coalesce(args []value.Value) value.Value {
+	if i := slices.IndexFunc(args, func(v value.Value) bool { return v.State != value.Null }); i >= 0 {
+		v := args[i]
+		v.Literal = false
+		return v
+	}
+	return null
+}
+
+func nullIf(args []value.Value) value.Value {
+	const emptyBytes = `\x`
+	switch a, b := args[0], args[1]; {
+	case a.State != value.Known || b.State != value.Known:
+		return strict(len(args), unknown)(args[:1])
+	case compare(a, b) == 0 || a.Text == emptyBytes && b.Text == "":
+		return null
+	default:
+		return value.Of(a.Text)
+	}
+}
+
+func extreme(sign int) operation {
+	return func(args []value.Value) value.Value {
+		return strict(len(args), func(args []value.Value) value.Value {
+			return value.Of(slices.MaxFunc(args, func(a, b value.Value) int { return sign * compare(a, b) }).Text)
+		})(args)
+	}
+}
+
+// concatenate keeps the known beginning of a text whose end is unknown.
+func concatenate(args []value.Value) value.Value {
+	var text strings.Builder
+	for _, arg := range args {
+		text.WriteString(arg.Text)
+		if arg.State != value.Known || strings.HasPrefix(arg.Text, "{") {
+			return value.Value{Text: text.String()}
+		}
+	}
+	return value.Of(text.String())
+}
+
+// format understands %s alone.
+func format(args []value.Value) value.Value {
+	if len(args) == 0 || args[0].State != value.Known {
+		return value.Value{}
+	}
+	var pieces []value.Value
+	for i, piece := range strings.Split(args[0].Text, "%s") {
+		if i > 0 && i < len(args) {
+			pieces = append(pieces, args[i])
+		}
+		plain, _, other := strings.Cut(piece, "%")
+		pieces = append(pieces, value.Of(plain))
+		if other {
+			pieces = append(pieces, value.Value{})
+		}
+	}
+	return concatenate(pieces)
+}
+
+func length(args []value.Value) value.Value {
+	if len(args) > 0 {
+		if elements, ok := args[0].Elements(); ok && len(elements) > 0 {
+			return value.Int(len(elements))
+		}
+	}
+	return value.Value{}
+}
+
+func element(args []value.Value) value.Value {
+	elements, _ := args[0].Elements()
+	if i, ok := args[1].Int(); ok && i >= 1 && i <= len(elements) {
+		return elements[i-1]
+	}
+	return value.Value{}
+}
+
+func member(args []value.Value) value.Value {
+	elements, ok := args[1].Elements()
+	if !ok {
+		return value.Value{}
+	}
+	equal := comparison(func(c int) bool { return c == 0 })
+	matches := make([]value.Value, len(elements))
+	for i, e := range elements {
+		matches[i] = equal([]value.Value{args[0], e})
+	}
+	return connective(true)(matches)
+}
+
+func generated([]value.Value) value.Value { return value.Value{State: value.Generated} }

@@ -1,0 +1,216 @@
+package infer
+
+import (
+	"slices"
+
+	"github.com/lockdep/lockdep/internal/catalog"
+	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/internal/value"
+	"github.com/lockdep/lockdep/locks/internal/request"
+	"github.com/lockdep/lockdep/locks/internal/schema"
+	"github.com/lockdep/lockdep/locks/model"
+)
+
+// A write is an INSERT, UPDATE or DELETE of some rows.
+type write struct {
+	tx   *Transaction
+	kind catalog.TriggerType
+	// before is nil for an insert, and after for a delete.
+	before, after *rowset
+	// sets has the columns in SET, and changes those that get another value.
+	sets    []int
+	changes []binding
+	// mayNotChange is set when the columns may well be set to the values that they
+	// have, as by an ORM's save.
+	mayNotChange bool
+	// update ties the row locks of an update to its foreign-key checks.
+	update *request.Update
+	// checks has the flags of its foreign-key checks.
+	checks request.Flags
+	// isArm is set for either arm of an upsert.
+	isArm bool
+	// cancelled is set when a BEFORE trigger returned NULL.
+	cancelled bool
+	// cascaded is set for the action of a foreign key.
+	cascaded bool
+	// depth counts the triggers that are running around it.
+	depth int
+}
+
+func (w *write) rows() *rowset {
+	if w.before != nil {
+		return w.before
+	}
+	return w.after
+}
+
+// changing reports whether any of the columns changes, and with what doubt.
+func (w *write) changing(columns []int) (changes bool, doubt request.Flags) {
+	if w.mayNotChange {
+		doubt = request.Uncertain
+	}
+	return slices.ContainsFunc(w.changes, func(b binding) bool { return slices.Contains(columns, b.column) }), doubt
+}
+
+// modification evaluates an UPDATE or a DELETE.
+func (sc *scope) modification(q *parser.Query, a resultSet) *relation {
+	access := parser.Updates
+	if q.Verb == parser.Delete {
+		access = parser.Deletes
+	}
+	target := sc.joinTarget(q, access, a)
+	if sc.empty {
+		return &relation{empty: true}
+	}
+	w := sc.planWrite(q, target)
+	a.apply(q, sc, target, w.changes)
+	w.perform()
+	return sc.returning(q, target, w)
+}
+
+func (sc *scope) joinTarget(q *parser.Query, access parser.Access, a resultSet) *source {
+	target := sc.target(q, access)
+	sc.sources = append(sc.sources, target)
+	for _, from := range q.From {
+		sc.sources = append(sc.sources, sc.source(from, 0, noResult))
+	}
+	sc.narrow(q)
+	sc.arrange(q, sc.rows(q), nil, a)
+	return target
+}
+
+func (sc *scope) target(q *parser.Query, access parser.Access) *source {
+	target := sc.source(q.Target, access, noResult)
+	if target.rows == nil {
+		return &source{alias: target.alias, rows: sc.tx.scan(schema.PrivateTable)}
+	}
+	return target
+}
+
+func (sc *scope) planWrite(q *parser.Query, target *source) *write {
+	w := &write{tx: sc.tx, kind: catalog.OnDelete, before: target.rows, depth: sc.frame.triggerDepth}
+	if q.Verb == parser.Update {
+		sc.assign(w, q.Set, target)
+	}
+	return w
+}
+
+// assign works out what a SET clause changes.
+func (sc *scope) assign(w *write, set []parser.Assignment, target *source) {
+	w.kind, w.changes = catalog.OnUpdate, make([]binding, 0, len(set))
+	rs := w.before
+	given, conditional, restatesKey := 0, 0, false
+	for _, assignment := range set {
+		column, _ := target.find(assignment.Column)
+		e := assignment.Expr
+		v := sc.value(e)
+		if column < 0 {
+			continue
+		}
+		if e.Kind == parser.Default && !rs.table.Columns[column].HasDefault {
+			v = scalar(null)
+		}
+		w.sets = append(w.sets, column)
+		old := rs.value(column)
+		if same := sameValue(old.single(), v.single()); same || v.id != 0 && v.id == old.id {
+			restatesKey = restatesKey || same && rs.table.IsKey(column)
+			continue
+		}
+		w.changes = append(w.changes, binding{column, v.plain()})
+		switch {
+		case mayKeep(e, assignment.Column) && v.single().State != value.Known:
+			conditional++
+		case e.Kind != parser.Operator || e.Text == parser.Coalesce: // not computed, as n + 1 is
+			given++
+		}
+	}
+	others := len(rs.table.Columns)
+	if keys := rs.table.UniqueKeys; len(keys) > 0 && keys[0].Primary {
+		others -= len(keys[0].Positions)
+	}
+	w.mayNotChange = given > 0 && (restatesKey || 2*len(w.changes) > others) || conditional > 0
+}
+
+// mayKeep reports whether one outcome of a CASE or COALESCE is the column itself.
+func mayKeep(e *parser.Expr, column string) bool {
+	return (e.Kind == parser.Case || e.Text == parser.Coalesce) &&
+		slices.ContainsFunc(e.Args, func(arg *parser.Expr) bool { return arg.Kind == parser.Column && arg.Text == column })
+}
+
+func sameValue(a, b value.Value) bool {
+	return a.State == value.Known && b.State == value.Known && a.Text == b.Text
+}
+
+func (sc *scope) returning(q *parser.Query, target *source, w *write) *relation {
+	if w.after != nil {
+		target.rows = w.after
+	}
+	if q.Outputs == nil {
+		return &relation{}
+	}
+	result := sc.outputs(q, func(*parser.Expr) bool { return true })
+	result.dim = target.rows.dim
+	return result
+}
+
+// perform locks the rows of an update or a delete, and fires what follows. The
+// server picks the mode of an upsert from the columns in SET, changed or not.
+func (w *write) perform() {
+	rs := w.before
+	t := rs.table
+	if w.kind == catalog.OnUpdate {
+		w.after, w.update = rs.clone(), &request.Update{}
+		for _, change := range w.changes {
+			w.after.set(change.column, change.vector)
+		}
+	}
+	if !w.isArm {
+		w.fireStatementTriggers(catalog.Before)
+	}
+	switch {
+	case t.Kind == catalog.View:
+	case w.kind == catalog.OnDelete:
+		w.lockWritten(model.ForUpdate)
+	case (w.isArm || hasTrigger(t, catalog.Before|catalog.EachRow|catalog.OnUpdate)) && slices.ContainsFunc(w.sets, t.IsKey):
+		w.lockWritten(model.ForUpdate)
+	case !slices.ContainsFunc(w.changes, func(b binding) bool { return t.IsKey(b.column) }):
+		w.lockWritten(model.ForNoKeyUpdate)
+	case w.mayNotChange:
+		w.lockWritten(model.ForNoKeyUpdate)
+		rs.take(model.ForUpdate, request.Uncertain)
+	default:
+		w.lockWritten(model.ForUpdate)
+	}
+	w.fireRowTriggers(catalog.Before | catalog.InsteadOf)
+	if !w.cancelled {
+		w.lockChangedKeys()
+		w.queueAfterTriggers()
+	}
+}
+
+func (w *write) lockWritten(mode model.Mode) {
+	rs := w.before
+	var flags request.Flags
+	if !rs.flags.Has(request.NoGuard) || rs.dim.several() {
+		flags = request.Written
+	}
+	lock := rs.lock(mode, flags)
+	lock.Update = w.update
+	if w.cascaded {
+		rs.request(lock, rs.namingKeys(), nil)
+	} else {
+		rs.lockRows(lock)
+	}
+}
+
+// lockChangedKeys takes the index entries of an update's new keys.
+func (w *write) lockChangedKeys() {
+	if w.after == nil || w.after.table.Private || !slices.ContainsFunc(w.changes, func(b binding) bool { return w.after.table.IsKey(b.column) }) {
+		return
+	}
+	keys := slices.DeleteFunc(w.after.namingKeys(), func(k *schema.Key) bool { changes, _ := w.changing(k.Positions); return !changes })
+	if len(keys) > 0 && !w.mayNotChange {
+		w.after.lockKeys(keys, keys[0], request.Exact)
+		w.after.own(keys)
+	}
+}

@@ -1,0 +1,279 @@
+package schema
+
+import (
+	"slices"
+
+	"github.com/lockdep/lockdep/internal/catalog"
+	"github.com/lockdep/lockdep/internal/parser"
+)
+
+// This file walks from a statement to every table and function that it can reach.
+// The walk touches each in the snapshot, which so learns what it has yet to load.
+// A rule in package infer sees only what is reached here.
+
+// A need is one way of using a table or function.
+type need struct {
+	oid    catalog.OID
+	access parser.Access
+	// changesKey is set for an update of a column to which foreign keys could refer.
+	changesKey bool
+	names      names
+	path       FunctionPath
+}
+
+// These stand for uses of a table that no query has.
+const (
+	referredTo parser.Access = 1 << (iota + 5)
+	altered
+	cascading
+)
+
+// effects are what running something may do to the meaning of names.
+type effects uint8
+
+const (
+	changesDefinitions effects = 1 << iota
+	changesSettings
+)
+
+// needs remembers the walks that found all that they touched, so that each is made once.
+type needs struct {
+	followed map[need]effects
+	// unproven has the needs of the present walk, and misses counts what it did not find.
+	unproven []need
+	misses   int
+}
+
+// walk reports whether the snapshot has all that a statement can reach.
+func (s Scope) walk(statement *parser.Statement) (indirect effects, complete bool) {
+	n := &s.snapshot.needs
+	n.unproven, n.misses = nil, 0
+	indirect = s.needStatement(statement, "")
+	if n.misses > 0 {
+		for _, unproven := range n.unproven {
+			delete(n.followed, unproven)
+		}
+	}
+	return indirect, n.misses == 0
+}
+
+// once follows a need, unless that has been done or is under way.
+func (s Scope) once(n need, follow func() effects) effects {
+	n.names = s.names
+	all := &s.snapshot.needs
+	found, done := all.followed[n]
+	if !done {
+		all.followed[n], all.unproven = 0, append(all.unproven, n)
+		found = follow()
+		all.followed[n] = found
+	}
+	return found
+}
+
+// needStatement returns the effects of the functions and triggers that a statement runs.
+func (s Scope) needStatement(statement *parser.Statement, path FunctionPath) (found effects) {
+	if statement.Command == parser.Define && !s.snapshot.cache.WatchesDDL.Load() && statement.Query == nil {
+		return 0
+	}
+	for _, use := range statement.Tables {
+		if d, _ := s.find(use.Name, path); d != nil {
+			found |= s.needTable(d, use.Access, use.Sets)
+		}
+	}
+	found |= s.needCalls(statement.Functions, path)
+	for _, change := range statement.Changes {
+		if change.Effect == parser.CreateTemporary {
+			continue
+		}
+		if d, _ := s.find(change.Table, path); d != nil && change.Effect != parser.Create {
+			s.needAltered(d, change.Cascade)
+		}
+	}
+	if statement.Body != nil {
+		found |= s.needBody(statement.Body, path)
+	}
+	return found
+}
+
+func (s Scope) needCalls(functions []parser.Name, path FunctionPath) (found effects) {
+	for _, name := range functions {
+		overloads, _ := s.Functions(name, path)
+		s.snapshot.cache.useFunction(s.snapshot.used, name.Name) // even if it is absent, which must be checked too
+		for _, f := range overloads {
+			found |= s.needFunction(f.OID, path)
+		}
+	}
+	return found
+}
+
+func (s Scope) needBody(body *parser.Body, path FunctionPath) (found effects) {
+	if body.DynamicDDL {
+		found = changesDefinitions
+	}
+	for _, statement := range body.Statements {
+		found |= s.needStatement(statement, path)
+		if statement.ChangesDefinitions() {
+			found |= changesDefinitions
+		}
+		if len(statement.Settings) > 0 {
+			found |= changesSettings
+		}
+	}
+	return found
+}
+
+func (s Scope) needFunction(oid catalog.OID, path FunctionPath) effects {
+	f, _ := s.FunctionByOID(oid)
+	if f == nil {
+		return 0
+	}
+	return s.once(need{oid: oid, path: path}, func() effects {
+		s.snapshot.cache.useFunction(s.snapshot.used, f.Name)
+		return s.needBody(f.Body, path.Within(f))
+	})
+}
+
+// needClass asks for what [snapshot.describe] looks at, if the table is known.
+func (s Scope) needClass(d *definition) {
+	if d == nil {
+		return
+	}
+	s.once(need{oid: d.OID, access: referredTo}, func() effects {
+		root := s.snapshot.rootOf(d)
+		for _, used := range s.snapshot.ownersOf(root, nil, 0) {
+			if used != nil {
+				s.snapshot.cache.useTable(s.snapshot.used, used.Name)
+			}
+		}
+		s.snapshot.cache.useTable(s.snapshot.used, root.Name)
+		s.snapshot.cache.useTable(s.snapshot.used, d.Name)
+		return 0
+	})
+}
+
+func (s Scope) needTable(d *definition, access parser.Access, sets []string) effects {
+	changesKey := slices.ContainsFunc(d.Keys, func(key catalog.Key) bool { return key.NamesRows() && Overlaps(key.Columns, sets) })
+	return s.once(need{oid: d.OID, access: access, changesKey: changesKey || d.Kind == catalog.View && len(sets) > 0}, func() (found effects) {
+		s.needClass(d)
+		if d.Kind == catalog.View {
+			found |= s.needView(d, access)
+		}
+		if access != 0 {
+			found |= s.needWritten(d, EventsOf(access))
+		}
+		if access&parser.Deletes != 0 || changesKey {
+			found |= s.needChildren(d, access&parser.Deletes != 0)
+		}
+		return found
+	})
+}
+
+// needWritten asks for a table's parents, and for the functions that a write runs.
+func (s Scope) needWritten(d *definition, events catalog.TriggerType) (found effects) {
+	for _, key := range d.References {
+		s.needClass(s.snapshot.table(key.Parent))
+	}
+	found = s.needCalls(d.conditionCalls, "")
+	for _, trigger := range d.Triggers {
+		if trigger.Function != 0 && trigger.Type&events != 0 {
+			found |= s.needFunction(trigger.Function, "")
+		}
+	}
+	for _, column := range d.Columns {
+		for _, oid := range column.Calls {
+			found |= s.needFunction(oid, "")
+		}
+	}
+	return found
+}
+
+// needChildren asks for the tables on which the deletion of a row, or a change of its key, acts.
+func (s Scope) needChildren(d *definition, deletes bool) (found effects) {
+	dependents := s.snapshot.dependentsOf(d.OID)
+	if dependents == nil {
+		return 0
+	}
+	for _, key := range dependents.Keys {
+		child := s.snapshot.table(key.Child)
+		s.needClass(child)
+		if child != nil && deletes && key.OnDelete == catalog.Cascade {
+			found |= s.needTable(child, parser.Deletes, nil)
+		}
+		if child != nil && (WritesChild(key.OnUpdate) || deletes && WritesChild(key.OnDelete) && key.OnDelete != catalog.Cascade) {
+			found |= s.needTable(child, parser.Updates, dependents.Numbers.Current(key, &child.Table, &d.Table).Columns)
+		}
+	}
+	return found
+}
+
+// needView takes an update through a view to set any column, as the view may rename them.
+func (s Scope) needView(view *definition, access parser.Access) effects {
+	found := s.needStatement(view.query, "")
+	for _, use := range view.query.Tables {
+		d, _ := s.find(use.Name, "")
+		if d == nil {
+			continue
+		}
+		var sets []string
+		for i := 0; access&parser.Updates != 0 && i < len(d.Columns); i++ {
+			sets = append(sets, d.Columns[i].Name)
+		}
+		found |= s.needTable(d, access, sets)
+	}
+	return found
+}
+
+// needAltered asks for the tables that DDL on one can lock.
+func (s Scope) needAltered(d *definition, cascade bool) {
+	if d == nil {
+		return
+	}
+	n := need{oid: d.OID, access: altered}
+	if cascade {
+		n.access |= cascading
+	}
+	s.snapshot.describe(d) // so that the aliases have the class that it has now
+	s.once(n, func() effects {
+		s.needClass(d)
+		s.needWritten(d, catalog.OnTruncate)
+		s.needStatement(d.query, "")
+		dependents := s.snapshot.dependentsOf(d.OID)
+		if dependents == nil {
+			return 0
+		}
+		for _, key := range dependents.Keys {
+			s.needClass(s.snapshot.table(key.Child))
+			if cascade {
+				s.needAltered(s.snapshot.table(key.Child), true)
+			}
+		}
+		for i := 0; cascade && i < len(dependents.Views); i++ {
+			s.needAltered(s.snapshot.table(dependents.Views[i]), true)
+		}
+		return 0
+	})
+}
+
+// WritesChild reports whether a foreign key's action writes the rows that refer to the parent.
+func WritesChild(action catalog.Action) bool {
+	return action != catalog.NoAction && action != catalog.Restrict
+}
+
+// Overlaps reports whether two lists have a name in common.
+func Overlaps(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
+}
+
+// EventsOf returns the events on which an access fires triggers.
+func EventsOf(access parser.Access) (events catalog.TriggerType) {
+	if access&parser.Inserts != 0 {
+		events |= catalog.OnInsert
+	}
+	if access&parser.Updates != 0 {
+		events |= catalog.OnUpdate
+	}
+	if access&parser.Deletes != 0 {
+		events |= catalog.OnDelete
+	}
+	return events
+}

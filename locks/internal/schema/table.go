@@ -1,0 +1,183 @@
+package schema
+
+import (
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strings"
+
+	"github.com/lockdep/lockdep/internal/catalog"
+	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/locks/internal/request"
+	"github.com/lockdep/lockdep/locks/model"
+)
+
+// A Table is a table or view, with what follows from its place among the others.
+// It has ReferencedBy and Views only if a statement that needs them was looked up.
+type Table struct {
+	*catalog.Table
+	// Whole is the class of the table's own lock, and Rows that of its rows.
+	Whole, Rows request.Class
+	UniqueKeys  []Key
+	// Owners names its ancestors by foreign key, once for each way to reach them.
+	Owners []string
+	// Origins has an entry for each column.
+	Origins []Origin
+	// Query is a view's. Its own Query is nil if it could not be read.
+	Query *parser.Statement
+	// Conditions has the triggers' WHEN clauses. One that could not be read is opaque.
+	Conditions map[*catalog.Trigger]*parser.Expr
+	// Private is set when no other session can lock it, and Unread when only its name is known.
+	Private, Unread bool
+
+	inKey []bool
+}
+
+// An Origin names a column, in a partition by its topmost table.
+type Origin struct{ Table, Column string }
+
+// A Key is a unique index.
+type Key struct {
+	catalog.Key
+	// Positions has each column's index in the table's, or -1 for an expression.
+	Positions []int
+	// Label is the key as a [model.Name] has it.
+	Label string
+	// Textual is set when all its columns are texts.
+	Textual bool
+	Bit     request.KeySet
+}
+
+// UnreadTable returns a table of which only the name is known.
+func UnreadTable(name string) *Table {
+	return &Table{
+		Table: &catalog.Table{Name: name}, Unread: true,
+		Whole: request.NewClass(model.Table, name, ""), Rows: request.NewClass(model.Rows, name, ""),
+	}
+}
+
+// PrivateTable stands for any table that no other session can lock.
+var PrivateTable = &Table{Table: &catalog.Table{}, Private: true}
+
+// Positions returns the index of each of the named columns, or -1.
+func (t *Table) Positions(names []string) []int {
+	positions := make([]int, len(names))
+	for i, name := range names {
+		positions[i] = t.Column(name)
+	}
+	return positions
+}
+
+// IsKey reports whether a foreign key could refer to the column at this position.
+func (t *Table) IsKey(position int) bool { return t.inKey[position] }
+
+// Identifies reports whether a column, by its number, can help to name a row.
+func (t *Table) Identifies(number int) bool {
+	i := slices.IndexFunc(t.Columns, func(c catalog.Column) bool { return c.Number == number })
+	return i < 0 || t.Kind == catalog.View || t.inKey[i] ||
+		slices.ContainsFunc(t.References, func(key *catalog.ForeignKey) bool { return slices.Contains(key.Columns, t.Columns[i].Name) })
+}
+
+func shapeOf(t *catalog.Table) string {
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = column.Name
+	}
+	slices.Sort(names)
+	hash := fnv.New32a()
+	hash.Write([]byte(strings.Join(names, "\x00")))
+	return fmt.Sprintf("%08x", hash.Sum32())
+}
+
+// describe returns nil for nil.
+func (s *snapshot) describe(d *definition) *Table {
+	if d == nil {
+		return nil
+	}
+	if known := s.described[d.OID]; known != nil {
+		return known
+	}
+	root := s.rootOf(d)
+	t := &Table{
+		Table: s.withCurrentKeys(d), Query: d.query, Conditions: d.conditions,
+		Whole: request.NewClass(model.Table, root.Name, root.shape), Rows: request.NewClass(model.Rows, root.Name, root.shape),
+		Private: d.Temporary || d.Kind == catalog.Sequence,
+		Origins: make([]Origin, len(d.Columns)), inKey: make([]bool, len(d.Columns)),
+	}
+	for _, owner := range s.ownersOf(root, nil, 0) {
+		if owner != nil {
+			t.Owners = append(t.Owners, owner.Name)
+		}
+	}
+	for i, column := range d.Columns {
+		t.Origins[i] = Origin{root.Name, column.Name}
+	}
+	for i, k := range d.Keys {
+		t.addKey(k, 1<<min(i, 63))
+	}
+	s.cache.Aliases.saw(tableID{objectID{s.server, root.OID}, s.database}, t.Whole.Class)
+	s.described[d.OID] = t
+	return t
+}
+
+func (t *Table) addKey(k catalog.Key, bit request.KeySet) {
+	key := Key{Key: k, Positions: t.Positions(k.Columns), Label: strings.Join(k.Columns, ","), Bit: bit}
+	key.Textual = !slices.ContainsFunc(key.Positions, func(i int) bool {
+		return i < 0 || t.Columns[i].Type != "text" && t.Columns[i].Type != "varchar"
+	})
+	t.UniqueKeys = append(t.UniqueKeys, key)
+	for _, position := range key.Positions {
+		if k.NamesRows() {
+			t.inKey[position] = true
+		}
+	}
+}
+
+func (s *snapshot) rootOf(d *definition) *definition {
+	if root := s.table(d.Root); root != nil {
+		return root
+	}
+	return d
+}
+
+// withCurrentKeys returns a table with its dependents, if they are known, and with
+// the columns of its foreign keys under the names that they have now.
+func (s *snapshot) withCurrentKeys(d *definition) *catalog.Table {
+	current := func(keys []*catalog.ForeignKey, numbers catalog.KeyNumbers) []*catalog.ForeignKey {
+		keys = slices.Clone(keys)
+		for i, key := range keys {
+			if child, parent := s.tables[key.Child], s.tables[key.Parent]; child != nil && parent != nil {
+				keys[i] = numbers.Current(key, &child.Table, &parent.Table)
+			}
+		}
+		return keys
+	}
+	t := d.Table
+	t.References = current(t.References, d.Numbers)
+	dependents := s.dependents[d.OID]
+	if dependents == nil {
+		return &t
+	}
+	whole := dependents.With(t)
+	whole.ReferencedBy = current(whole.ReferencedBy, dependents.Numbers)
+	return whole
+}
+
+// ownersOf lists a table's nearer ancestors by foreign key, with nil for one that is unread.
+func (s *snapshot) ownersOf(d *definition, owners []*definition, depth int) []*definition {
+	const maxDepth, maxOwners = 4, 64
+	for _, key := range d.References {
+		if len(owners) >= maxOwners {
+			break
+		}
+		parent := s.table(key.Parent)
+		if parent == d && depth > 0 {
+			continue
+		}
+		owners = append(owners, parent)
+		if parent != nil && parent != d && depth < maxDepth {
+			owners = s.ownersOf(parent, owners, depth+1)
+		}
+	}
+	return owners
+}
