@@ -1,80 +1,10 @@
 package cycles
 
 import (
-	"hash/maphash"
 	"slices"
 
 	"github.com/lockdep/lockdep/locks/model"
 )
-
-// A classID stands for a class, and is much cheaper to compare and to look up.
-type classID int32
-
-// A classTable has each class at the index of its ID. IDs sort as their classes do.
-type classTable []model.Class
-
-// numberClasses gives the steps the IDs of their classes.
-func numberClasses(steps []*step) (table classTable) {
-	asMet := map[model.Class]classID{}
-	number := func(c model.Class) classID {
-		id, known := asMet[c]
-		if !known {
-			id = classID(len(table))
-			asMet[c], table = id, append(table, c)
-		}
-		return id
-	}
-	for _, s := range steps {
-		s.heldClass, s.wantClass = number(s.held.Class), number(s.want.Class)
-	}
-	slices.SortFunc(table, model.Class.Compare)
-	sorted := make([]classID, len(table))
-	for id, c := range table {
-		sorted[asMet[c]] = classID(id)
-	}
-	for _, s := range steps {
-		s.heldClass, s.wantClass = sorted[s.heldClass], sorted[s.wantClass]
-	}
-	return table
-}
-
-func (t classTable) classes(ids []classID) []model.Class {
-	classes := make([]model.Class, len(ids))
-	for i, id := range ids {
-		classes[i] = t[id]
-	}
-	return classes
-}
-
-func sortedSet(ids []classID) []classID {
-	slices.Sort(ids)
-	return slices.Compact(ids)
-}
-
-// A classFilter has a bit for each of some classes. Two that share no bit share no class.
-type classFilter uint64
-
-func filterOf(held []model.Lock) (filter classFilter) {
-	for i := range held {
-		filter |= 1 << (maphash.String(digestSeed, held[i].Class.Name) % 64)
-	}
-	return filter
-}
-
-// A nameFilter is like a classFilter, for the names of instances.
-type nameFilter uint64
-
-func namesOf(l *model.Lock) (filter nameFilter) {
-	if isWhole(l.Class) {
-		return ^filter
-	}
-	for _, instance := range l.Instances {
-		for _, name := range instance {
-			filter |= 1 << (maphash.String(digestSeed, name.Value) % 64)
-		}
-	}
-	return filter
-}
 
 // synonyms maps a class to another that is the same table.
 type synonyms map[model.Class]model.Class

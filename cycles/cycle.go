@@ -19,6 +19,19 @@ const (
 	Note     Level = "note"     // never fails a run
 )
 
+// rank rises with the level, from 0 for none.
+func (l Level) rank() int {
+	switch l {
+	case Note:
+		return 1
+	case Risk:
+		return 2
+	case Deadlock:
+		return 3
+	}
+	return 0
+}
+
 // Kind says what shape a finding has.
 type Kind string
 
@@ -66,7 +79,8 @@ type Cycle struct {
 	// Guard is set when every path of Ring first locks a different instance of
 	// this class, which may keep them apart in production.
 	Guard model.Class `json:"guard,omitzero"`
-	// Tangle is shared by the findings whose classes all reach each other.
+	// Tangle numbers the strongly connected component of the lock graph that has
+	// Ring. It is shared by the findings whose classes all reach each other.
 	Tangle int `json:"tangle"`
 }
 

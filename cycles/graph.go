@@ -3,167 +3,150 @@ package cycles
 import (
 	"slices"
 
+	"github.com/lockdep/lockdep/internal/lockgraph"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A node is something that can be held. An arc leads from it to something for
 // which its holder can wait.
 type node struct {
-	out    []*arc
-	tangle *tangle
-
-	// These belong to the algorithms that walk the graph.
-	index, lowest int
-	stacked       bool
-	// targets has the index of the node to which each arc of out leads.
-	targets []int32
+	// index is its place in its component.
+	index   int
+	in, out []*arc
 }
 
 type arc struct {
 	from, to *node
 	steps    []*step
-	// rank is that of its first step.
-	rank int
-	// varied has a few of each sort of step, which is enough to complete a ring with.
-	varied []*step
+	// sample has a few steps of each likeness, which is enough to complete a ring with.
+	sample []*step
+	// back is the arc that goes the other way, if there is one.
+	back *arc
 }
 
-type graph struct {
-	nodes []*node
-	arcs  map[[2]*node]*arc
+// A component is the nodes of a strongly connected component, with the arcs between them.
+type component []*node
+
+// A graph numbers its nodes by what they stand for.
+type graph[ID comparable] struct {
+	nodes lockgraph.Set[ID]
+	arcs  lockgraph.Set[[2]int32]
+	// steps has those of each arc.
+	steps [][]*step
 }
 
-// A tangle is a strongly connected part of a graph. Every ring lies within one.
-type tangle struct {
-	graph *graph
-	nodes []*node
-	steps []*step
-	ruler ruler
+func (g *graph[ID]) connect(from, to int32, s *step) {
+	at := int(g.arcs.Add([2]int32{from, to}))
+	if at == len(g.steps) {
+		g.steps = append(g.steps, nil)
+	}
+	g.steps[at] = append(g.steps[at], s)
 }
 
-func nodeFor[ID comparable](g *graph, nodes map[ID]*node, id ID) (n *node, isNew bool) {
-	if n = nodes[id]; n != nil {
-		return n, false
+// byClass makes a graph with a node for each class in each mode in which it is held.
+func byClass(steps []*step) []component {
+	var g graph[lockgraph.Lock]
+	for _, s := range steps {
+		g.nodes.Add(s.holds)
 	}
-	n = &node{}
-	nodes[id], g.nodes = n, append(g.nodes, n)
-	return n, true
-}
-
-func (g *graph) connect(from, to *node, s *step) {
-	a := g.arcs[[2]*node{from, to}]
-	if a == nil {
-		a = &arc{from: from, to: to}
-		g.arcs[[2]*node{from, to}] = a
-		from.out = append(from.out, a)
+	ofClass := map[int32][]int32{}
+	for n, held := range g.nodes.Values {
+		ofClass[held.Class] = append(ofClass[held.Class], int32(n))
 	}
-	a.steps = append(a.steps, s)
-}
-
-// classGraph has a node for each class in each mode in which it is held.
-func classGraph(steps []*step) *graph {
-	type holding struct {
-		class   classID
-		mode    model.Mode
-		written bool
-	}
-	type heldNode struct {
-		holding
-		*node
-	}
-	g, nodes, byClass := &graph{arcs: map[[2]*node]*arc{}}, map[holding]*node{}, map[classID][]heldNode{}
-	from := make([]*node, len(steps))
-	for i, s := range steps {
-		id := holding{s.heldClass, s.heldMode, s.written}
-		var isNew bool
-		if from[i], isNew = nodeFor(g, nodes, id); isNew {
-			byClass[id.class] = append(byClass[id.class], heldNode{id, from[i]})
-		}
-	}
-	for i, s := range steps {
-		for _, to := range byClass[s.wantClass] {
-			if waitsFor(s.wantMode, to.mode, to.written) {
-				g.connect(from[i], to.node, s)
+	for _, s := range steps {
+		from := g.nodes.Add(s.holds)
+		for _, to := range ofClass[s.edge.wants.Class] {
+			if lockgraph.WaitsFor(s.edge.wants, g.nodes.Values[to]) {
+				g.connect(from, to, s)
 			}
 		}
 	}
-	return g
+	return g.components()
 }
 
-// instanceGraph has a node for each table, and for each row and key that the tests used.
-func instanceGraph(steps []*step) *graph {
-	g, nodes := &graph{arcs: map[[2]*node]*arc{}}, map[instanceID]*node{}
-	nodesOf := func(l *model.Lock) (found []*node) {
-		names := slices.Concat(l.Instances...)
+// byInstance makes a graph with a node for each table, and for each row and key that the tests used.
+func byInstance(steps []*step) []component {
+	var g graph[instanceID]
+	nodesOf := func(l *model.Lock) (nodes []int32) {
 		if isWhole(l.Class) {
-			names = []model.Name{{}}
+			return []int32{g.nodes.Add(instanceID{class: l.Class})}
 		}
-		for _, name := range names {
-			n, _ := nodeFor(g, nodes, instanceID{l.Class, name})
-			found = append(found, n)
+		for _, instance := range l.Instances {
+			for _, name := range instance {
+				nodes = append(nodes, g.nodes.Add(instanceID{l.Class, name}))
+			}
 		}
-		return found
+		return nodes
 	}
 	for _, s := range steps {
-		wanted := nodesOf(s.want)
-		for _, from := range nodesOf(s.held) {
+		held, wanted := nodesOf(s.held), nodesOf(s.want)
+		for _, from := range held {
 			for _, to := range wanted {
 				g.connect(from, to, s)
 			}
 		}
 	}
-	return g
+	return g.components()
 }
 
-// isWhole reports whether a class is its own only instance.
-func isWhole(c model.Class) bool { return c.Kind == model.Table || c.Kind == model.Snapshots }
-
-// tangles finds the components that hold a ring, by Tarjan's algorithm, and drops all other arcs.
-func (g *graph) tangles() (tangles []*tangle) {
-	var stack []*node
-	visited := 0
-	var visit func(n *node)
-	visit = func(n *node) {
-		visited++
-		n.index, n.lowest, n.stacked = visited, visited, true
-		bottom := len(stack)
-		stack = append(stack, n)
-		for _, a := range n.out {
-			if a.to.index == 0 {
-				visit(a.to)
-			}
-			if a.to.stacked {
-				n.lowest = min(n.lowest, a.to.lowest)
-			}
+// components returns those that have a ring. Nodes and arcs keep the order in which they were added.
+func (g *graph[ID]) components() (components []component) {
+	successors := make([][]int32, len(g.nodes.Values))
+	for _, ends := range g.arcs.Values {
+		successors[ends[0]] = append(successors[ends[0]], ends[1])
+	}
+	componentOf := lockgraph.Components(successors)
+	nodes, arcs := make([]node, len(successors)), map[[2]int32]*arc{}
+	for i, ends := range g.arcs.Values {
+		from, to := ends[0], ends[1]
+		if componentOf[from] != componentOf[to] {
+			continue
 		}
-		if n.lowest == n.index {
-			t := &tangle{graph: g, nodes: slices.Clone(stack[bottom:])}
-			for _, member := range t.nodes {
-				member.stacked, member.tangle = false, t
-			}
-			stack, tangles = stack[:bottom], append(tangles, t)
+		a := &arc{from: &nodes[from], to: &nodes[to], steps: g.steps[i], sample: sampleOf(g.steps[i])}
+		arcs[ends] = a
+		a.from.out, a.to.in = append(a.from.out, a), append(a.to.in, a)
+		if back := arcs[[2]int32{to, from}]; back != nil {
+			a.back, back.back = back, a
 		}
 	}
-	for _, n := range g.nodes {
-		if n.index == 0 {
-			visit(n)
+	var numbers lockgraph.Set[int32]
+	for i := range nodes {
+		if nodes[i].out == nil {
+			continue
 		}
+		at := int(numbers.Add(componentOf[i]))
+		if at == len(components) {
+			components = append(components, nil)
+		}
+		nodes[i].index = len(components[at])
+		components[at] = append(components[at], &nodes[i])
 	}
-	return slices.DeleteFunc(tangles, func(t *tangle) bool { return !t.prune() })
+	return components
 }
 
-func (t *tangle) prune() (hasRing bool) {
-	leaves := func(a *arc) bool { return a.from.tangle != a.to.tangle }
-	for _, n := range t.nodes {
-		n.out = slices.DeleteFunc(n.out, leaves)
-		seen := map[*step]bool{}
+// predecessors returns, by a node's index, those of the nodes with an arc to it.
+func (c component) predecessors() [][]int {
+	predecessors := make([][]int, len(c))
+	for _, n := range c {
 		for _, a := range n.out {
-			for _, s := range a.steps {
-				if !seen[s] {
-					seen[s], t.steps = true, append(t.steps, s)
-				}
+			predecessors[a.to.index] = append(predecessors[a.to.index], n.index)
+		}
+	}
+	return predecessors
+}
+
+// distancesTo returns how many arcs lead from each node to the goal.
+func distancesTo(goal int, predecessors [][]int) []int {
+	distances := slices.Repeat([]int{-1}, len(predecessors))
+	distances[goal] = 0
+	queue := append(make([]int, 0, len(predecessors)), goal)
+	for i := 0; i < len(queue) && len(queue) < len(predecessors); i++ {
+		for _, from := range predecessors[queue[i]] {
+			if distances[from] < 0 {
+				distances[from] = distances[queue[i]] + 1
+				queue = append(queue, from)
 			}
 		}
 	}
-	return len(t.steps) > 0
+	return distances
 }

@@ -1,15 +1,11 @@
 package cycles
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/lockdep/lockdep/locks/model"
 )
-
-// A judge decides whether a ring can happen, and how sure that is.
-type judge struct {
-	declared map[model.Class]bool
-}
 
 // exclusion says what keeps two steps from being reached at once. It is 0 for nothing.
 type exclusion uint8
@@ -20,6 +16,9 @@ const (
 	guarded
 )
 
+// isWhole reports whether a class is its own only instance.
+func isWhole(c model.Class) bool { return c.Kind == model.Table || c.Kind == model.Snapshots }
+
 func shareInstance(a, b *model.Lock) bool {
 	return isWhole(a.Class) || slices.ContainsFunc(a.Instances, func(i model.Instance) bool { return holdsInstance(b, i) })
 }
@@ -28,49 +27,93 @@ func holdsInstance(l *model.Lock, instance model.Instance) bool {
 	return slices.ContainsFunc(l.Instances, instance.Is)
 }
 
+// isCopy reports whether two steps are from the same code, run twice at once.
 func isCopy(a, b *step) bool {
 	return a.edge == b.edge || a.edge.Path != nil && a.edge.Path == b.edge.Path ||
-		a.pathSite != "" && a.pathSite == b.pathSite && a.function == b.function && a.migration() == b.migration()
+		a.edge.begin != "" && a.edge.begin == b.edge.begin && a.sites.function == b.sites.function && a.sites.migration == b.sites.migration
 }
 
-// fits reports whether s can follow the steps of an open ring.
-func (j judge) fits(ring []*step, s *step) bool {
-	return meets(ring[len(ring)-1], s) && !slices.ContainsFunc(ring, func(other *step) bool { return j.exclusion(other, s) == guarded })
-}
-
-func (j judge) exclusion(a, b *step) (worst exclusion) {
-	if a.holds&b.holds == 0 {
-		return 0
+// exclusion looks for a lock that both steps hold, in modes that conflict. The
+// search asks about the same two many times, so the answers are kept.
+func (j *judge) exclusion(a, b *step) exclusion {
+	if isCopy(a, b) {
+		found, known := j.ofCopies[[2]*step{a, b}]
+		if !known {
+			found = j.exclusionOfCopies(a, b)
+			j.ofCopies[[2]*step{a, b}] = found
+		}
+		return found
 	}
-	for i := range a.edge.Held {
-		x := &a.edge.Held[i]
-		for k := range b.edge.Held {
-			y := &b.edge.Held[k]
-			switch {
-			case !x.Mode.Conflicts(y.Mode), x.Class != y.Class:
-			case j.declared[x.Class] && !partlyTaken(x) && !partlyTaken(y):
-				return guarded
-			case x.NoGuard, y.NoGuard, !shareInstance(x, y):
-			case !isCopy(a, b):
-				return guarded
-			case x.Mode == model.UniqueKey && (x == a.held || y == b.held):
-				worst = otherRowsOnly
-			case x.Mode == model.UniqueKey, refersToJoint(x, a), refersToJoint(x, b):
-				// Each copy has its own such row, and they still share the contended one.
-			case takesSeveral(x, a, b):
-				worst = otherRowsOnly
-			default:
-				return guarded
-			}
+	// For different paths only the edges matter, and many steps share an edge.
+	pair := [2]int32{min(a.edge.number, b.edge.number), max(a.edge.number, b.edge.number)}
+	found, known := j.ofEdges[pair]
+	if !known {
+		found = j.exclusionOfEdges(a.edge, b.edge)
+		j.ofEdges[pair] = found
+	}
+	return found
+}
+
+func (j *judge) exclusionOfEdges(a, b *edge) exclusion {
+	for x, y := range conflicts(a, b) {
+		if j.isDeclaredGuard(x, y) || isOneInstance(x, y) {
+			return guarded
+		}
+	}
+	return 0
+}
+
+func (j *judge) exclusionOfCopies(a, b *step) (worst exclusion) {
+	for x, y := range conflicts(a.edge, b.edge) {
+		switch {
+		case j.isDeclaredGuard(x, y):
+			return guarded
+		case !isOneInstance(x, y):
+		case x.Mode == model.UniqueKey && (x == a.held || y == b.held):
+			worst = otherRowsOnly
+		case x.Mode == model.UniqueKey, refersToWanted(x, a), refersToWanted(x, b):
+			// Each copy has its own such row, and they still share the contended one.
+		case takesSeveral(x, a, b):
+			worst = otherRowsOnly
+		default:
+			return guarded
 		}
 	}
 	return worst
 }
 
+func (j *judge) isDeclaredGuard(x, y *model.Lock) bool {
+	return j.declared[x.Class] && !partlyTaken(x) && !partlyTaken(y)
+}
+
+// isOneInstance reports whether two locks of a class are sure to be held on the same instance.
+func isOneInstance(x, y *model.Lock) bool { return !x.NoGuard && !y.NoGuard && shareInstance(x, y) }
+
+// conflicts yields each pair of locks that two edges hold on one class, in modes that conflict.
+func conflicts(a, b *edge) iter.Seq2[*model.Lock, *model.Lock] {
+	return func(yield func(x, y *model.Lock) bool) {
+		rest := b.byClass
+		for _, x := range a.byClass {
+			for len(rest) > 0 && rest[0].class < x.class {
+				rest = rest[1:]
+			}
+			for _, y := range rest {
+				if y.class != x.class {
+					break
+				}
+				if x.Mode.Conflicts(y.Mode) && !yield(x.Lock, y.Lock) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // partlyTaken reports whether a lock stands for those rows that a statement has reached so far.
 func partlyTaken(l *model.Lock) bool { return l.NoGuard && l.Order.Direction == model.Unordered }
 
-func refersToJoint(l *model.Lock, s *step) bool {
+// refersToWanted reports whether a lock's rows refer by foreign key to the table that the step wants.
+func refersToWanted(l *model.Lock, s *step) bool {
 	eachOthers := s.moves() && slices.Contains(s.want.Owners, l.Class.Name)
 	return l != s.held && s.want.Class.Kind == model.Rows && slices.Contains(l.Owners, s.want.Class.Name) && !eachOthers
 }
@@ -97,16 +140,7 @@ func takesSeveral(l *model.Lock, steps ...*step) bool {
 	return false
 }
 
-// meets reports whether what a wants can be what b holds.
-func meets(a, b *step) bool {
-	return a.wantClass == b.heldClass && waitsFor(a.wantMode, b.heldMode, b.written) && (a.wantsAny || mayBeOneInstance(a, b))
-}
-
-// wantsAny reports whether mayBeOneInstance would find nothing against a wanted lock.
-func wantsAny(want *model.Lock) bool {
-	return cascadeOf(want) == "" && !want.Exact && want.Mode != model.UniqueKey && want.Over == 0
-}
-
+// mayBeOneInstance reports whether the instance that a wants can be one that b holds.
 func mayBeOneInstance(a, b *step) bool {
 	want, held := a.want, b.held
 	if cascade := cascadeOf(want); cascade != "" && cascade == cascadeOf(held) {
@@ -148,7 +182,7 @@ func cascadeOf(l *model.Lock) string {
 
 // allGuarded reports whether one lock keeps all the steps apart, as when every
 // path starts with the same advisory lock.
-func (j judge) allGuarded(steps []*step) bool {
+func (j *judge) allGuarded(steps []*step) bool {
 	for i := range steps[0].edge.Held {
 		guard := &steps[0].edge.Held[i]
 		holds := func(s *step) bool {
@@ -168,9 +202,6 @@ func (j judge) allGuarded(steps []*step) bool {
 // conflict, and which would be a guard if the instances were the same. It prefers
 // one that owns the ring's tables, and gives the most ways in which it owns any.
 func firstLocked(ring []*step) (guard model.Class, ownerships int) {
-	if slices.ContainsFunc(ring, func(s *step) bool { return s.holds&ring[0].holds == 0 }) {
-		return guard, 0
-	}
 	for i := range ring[0].edge.Held {
 		l := &ring[0].edge.Held[i]
 		lacks := func(s *step) bool {
@@ -192,6 +223,8 @@ func firstLocked(ring []*step) (guard model.Class, ownerships int) {
 	return guard, 0
 }
 
+// ownershipsOf counts the chains of foreign keys from a held table to owner, for
+// the step that has most. It is 0 if any step has none.
 func ownershipsOf(owner model.Class, ring []*step) (most int) {
 	for _, s := range ring {
 		n := 0

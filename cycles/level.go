@@ -6,23 +6,12 @@ import (
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// A verdict is what a ring amounts to. The zero verdict is nothing.
-type verdict struct {
-	level Level
-	kind  Kind
-	doubt Doubt
-	guard model.Class
-}
-
 func all(ring []*step, test func(*step) bool) bool {
 	return !slices.ContainsFunc(ring, func(s *step) bool { return !test(s) })
 }
 
-// ring judges a ring whose steps each fit those before them.
-func (j judge) ring(ring []*step) verdict {
-	if !meets(ring[len(ring)-1], ring[0]) {
-		return verdict{}
-	}
+// grade applies the table of levels in docs/rules.md.
+func (j *judge) grade(ring []*step) verdict {
 	v := verdict{level: Deadlock, kind: kindOf(ring)}
 	seen := j.closedByTests(ring)
 	if v.kind == RowOrder {
@@ -41,13 +30,14 @@ func (j judge) ring(ring []*step) verdict {
 	}
 	var ownerships int
 	v.guard, ownerships = firstLocked(ring)
-	switch v.doubt = weakness(ring, v.kind); {
+	v.doubt = weakness(ring, v.kind)
+	switch {
 	case v.doubt != "":
 	case seen:
 		return v
 	case v.kind == RowOrder:
 		v.doubt = OtherRows
-	case slices.ContainsFunc(ring, func(s *step) bool { return s.loops }):
+	case slices.ContainsFunc(ring, (*step).loops):
 		v.doubt = Loop
 	case ownerships > 0:
 		return verdict{Risk, v.kind, OwnerLockedFirst, v.guard}
@@ -56,7 +46,8 @@ func (j judge) ring(ring []*step) verdict {
 	default:
 		return v
 	}
-	if v.level = Risk; ownerships == 1 {
+	v.level = Risk
+	if ownerships == 1 {
 		// Rows with one owner each cannot be shared by holders of different owners.
 		v.level, v.doubt = Note, OwnerLockedFirst
 	}
@@ -86,16 +77,16 @@ func agree(moving []*step) bool {
 }
 
 // closedByTests reports whether the very rows and keys of the tests close the ring.
-func (j judge) closedByTests(ring []*step) bool {
+func (j *judge) closedByTests(ring []*step) bool {
 	for i, s := range ring {
-		if next := ring[(i+1)%len(ring)]; s.wantNames&next.heldNames == 0 || !shareInstance(s.want, next.held) {
+		if !shareInstance(s.want, ring[(i+1)%len(ring)].held) {
 			return false
 		}
 	}
 	return !j.needsOtherRows(ring)
 }
 
-func (j judge) needsOtherRows(ring []*step) bool {
+func (j *judge) needsOtherRows(ring []*step) bool {
 	for i, s := range ring {
 		if slices.ContainsFunc(ring[:i], func(other *step) bool { return j.exclusion(other, s) == otherRowsOnly }) {
 			return true
@@ -105,17 +96,13 @@ func (j judge) needsOtherRows(ring []*step) bool {
 }
 
 // sharesClass reports whether two steps hold one class in conflicting modes. On a
-// long ring the joints often make those the same instance, through keys that they
+// long ring the contended rows often make those the same instance, through keys that they
 // have in common, and it would then be a guard.
 func sharesClass(ring []*step) bool {
 	for i, s := range ring {
 		for _, other := range ring[:i] {
-			if s.holds&other.holds == 0 {
-				continue
-			}
-			for k := range s.edge.Held {
-				x := &s.edge.Held[k]
-				if !x.Exact && slices.ContainsFunc(other.edge.Held, func(y model.Lock) bool { return x.Mode.Conflicts(y.Mode) && x.Class == y.Class && !y.Exact }) {
+			for x, y := range conflicts(s.edge, other.edge) {
+				if !x.Exact && !y.Exact {
 					return true
 				}
 			}
@@ -128,7 +115,6 @@ func sharesClass(ring []*step) bool {
 func weakness(ring []*step, kind Kind) Doubt {
 	for i, s := range ring {
 		switch {
-		case s.plain:
 		case s.held.Uncertain, s.want.Uncertain, s.upgrades() && s.want.Assumed:
 			return UncertainLock
 		case kind != Upgrade && s.moves() && s.held.Order.Direction == model.Unordered:
@@ -140,18 +126,15 @@ func weakness(ring []*step, kind Kind) Doubt {
 	return ""
 }
 
-func isPlain(s *step) bool {
-	return !s.withinClass() && !s.held.Uncertain && !s.want.Uncertain && len(s.want.Pins) == 0 && s.want.Class.Kind != model.Table
-}
-
 func pinsDiffer(a, b *model.Lock) bool {
 	return slices.ContainsFunc(a.Pins, func(x model.Pin) bool {
 		return slices.ContainsFunc(b.Pins, func(y model.Pin) bool { return x.Column == y.Column && x.Value != y.Value })
 	})
 }
 
-// loops reports whether an edge asks for an instance while holding another of its class.
-func loops(e *model.Edge) bool {
+// loops reports whether a step's path asks for an instance while holding another of its class.
+func (s *step) loops() bool {
+	e := s.edge
 	for i := range e.Held {
 		if l := &e.Held[i]; l.Order != (model.Order{}) && l.Class == e.Want.Class && !l.Exact && !e.Want.Exact {
 			return true

@@ -1,256 +1,172 @@
 package cycles
 
 import (
-	"cmp"
-	"hash/maphash"
+	"encoding/binary"
 	"slices"
 
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// The search stops on a count of probes, never on a clock, so that its result is
-// the same on every machine.
+// A probe is one try at adding a step to a ring. The search stops on a count of
+// probes, never on a clock, so that its result is the same on every machine.
 const (
-	maxProbes = 5_000_000
-	// maxProbesPerParty is the effort for a pair of call sites that has no ring
-	// yet, and maxProbesToImprove for one that has a lesser finding.
-	maxProbesPerParty  = 20_000
+	// maxProbes is the effort for a pair of call sites, on rings of two and again on longer ones.
+	maxProbes = 20_000
+	// maxProbesToImprove is the effort on longer rings for a pair that has a lesser finding.
 	maxProbesToImprove = 1_000
-	// variantsPerSort is how many steps that differ only in their instances are tried.
-	variantsPerSort = 4
+	// maxProbesPerComponent is the effort on longer rings for all of a component's pairs.
+	maxProbesPerComponent = 5_000_000
 )
 
-type finder struct {
-	judge
-	budget     int
-	unfinished []classID
-
-	ring []*step
-	goal *node
-	// distances has each node's from the goal, by index.
-	distances []int32
-	// cutShort is set when a longer ring might have closed.
-	cutShort bool
+// A tally is what the searches of one [Find] did, and left undone.
+type tally struct {
+	probes, judged int
+	// unfinished has the classes of the pairs that reached a limit with no ring.
+	unfinished map[model.Class]bool
 }
 
-// search finds the best ring for each party of a tangle: all rings of two, and
-// then longer ones for the parties that are not yet in a deadlock.
-func (f *finder) search(t *tangle) {
-	t.order()
-	t.ruler = newRuler(t.nodes)
-	for _, s := range t.steps {
-		s.party.spent = 0
-	}
-	for _, n := range t.nodes {
+// A search finds the best ring for each pair of call sites in one component.
+type search struct {
+	*tally
+	judge *judge
+	// spent counts the probes for each pair of call sites.
+	spent map[*sitePair]*effort
+	// levels has the levels given so far to each ring of likenesses.
+	levels map[string]levels
+
+	// ring is the one being built, and effort is that of its first step.
+	ring   []*step
+	effort *effort
+	// firstWasGuarded is set when a guard kept a step from joining the first.
+	firstWasGuarded bool
+}
+
+type effort struct{ onTwo, onLonger int }
+
+type levels struct {
+	count int
+	best  Level
+}
+
+// searchComponent tries the rings of two, and then longer ones for the pairs of
+// call sites that are not yet in a deadlock.
+func searchComponent(c component, j *judge, t *tally) {
+	s := &search{tally: t, judge: j, spent: map[*sitePair]*effort{}, levels: map[string]levels{}}
+	for _, n := range c {
 		for _, a := range n.out {
-			if back := t.graph.arcs[[2]*node{a.to, n}]; back != nil {
-				f.pair(a, back)
+			if a.back != nil {
+				s.ringsOfTwo(a)
 			}
 		}
 	}
-	for _, n := range t.nodes {
-		f.goal = n
-		for _, a := range n.out {
-			for _, s := range a.steps {
-				f.deepen(t, a, s)
-			}
-		}
+	if len(c) > 1 {
+		s.longerRings(c)
 	}
 }
 
-func (f *finder) pair(a, back *arc) {
-	for _, s := range a.steps {
-		// A step's own copy comes first, and may not be among the varied ones.
-		if f.ring = append(f.ring[:0], s); a == back && f.mayProbe() {
-			f.tryLast(s)
+func (s *search) ringsOfTwo(a *arc) {
+	for _, first := range a.steps {
+		s.start(first)
+		// A step's own copy may not be in the sample.
+		if a.back == a && s.mayProbeForTwo() {
+			s.closeWith(first)
 		}
-		for _, other := range back.varied {
-			if !f.mayProbe() {
+		for _, second := range a.back.sample {
+			if !s.mayProbeForTwo() {
 				break
 			}
-			f.tryLast(other)
+			s.closeWith(second)
 		}
 	}
 }
 
-func (f *finder) tryLast(s *step) {
-	if f.fits(f.ring, s) {
-		f.ring = append(f.ring, s)
-		f.close()
-		f.ring = f.ring[:len(f.ring)-1]
-	}
-}
-
-func (f *finder) deepen(t *tangle, first *arc, s *step) {
-	f.ring = append(f.ring[:0], s)
-	if len(t.nodes) == 1 || first.from == first.to && !s.upgrades() || s.party.verdict.level == Deadlock {
-		return
-	}
-	f.distances, f.cutShort = t.ruler.to(f.goal), true
-	for length := max(3, int(f.distances[first.to.index])+1); f.cutShort && f.mayProbe(); length++ {
-		f.cutShort, first.to.stacked = false, true
-		f.extend(first.to, length-1, first.from == first.to)
-		first.to.stacked = false
-	}
-}
-
-// extend adds the steps that lead from n back to the goal. A path may stay at a
-// node for one upgrade, and stayed says that it just has.
-func (f *finder) extend(n *node, steps int, stayed bool) {
-	distances := f.distances
-	for i, to := range n.targets {
-		if int(distances[to]) > steps-1 {
-			f.cutShort = f.cutShort || !n.out[i].to.stacked
-			continue
-		}
-		a := n.out[i]
-		stays := a.to == n
-		if stays && (stayed || n == f.goal) || !stays && (a.to == f.goal && steps > 1 || a.to != f.goal && a.to.stacked) {
-			continue
-		}
-		for _, s := range a.varied {
-			if !f.mayProbe() {
-				return
-			}
-			if stays && !s.upgrades() || !f.fits(f.ring, s) {
-				continue
-			}
-			if f.ring = append(f.ring, s); steps == 1 {
-				f.close()
-			} else {
-				a.to.stacked = true
-				f.extend(a.to, steps-1, stays)
-				a.to.stacked = stays
-			}
-			f.ring = f.ring[:len(f.ring)-1]
-		}
-	}
-}
-
-// mayProbe reports whether to go on for the party that starts the ring.
-func (f *finder) mayProbe() bool {
-	first := f.ring[0]
-	p := first.party
-	if p.verdict.level == Deadlock || (p.ring != nil || p.relays) && p.spent >= maxProbesToImprove {
+func (s *search) mayProbeForTwo() bool {
+	switch {
+	case s.ring[0].sites.verdict.level == Deadlock:
+		return false
+	case s.effort.onTwo >= maxProbes:
+		s.giveUp()
 		return false
 	}
-	if p.spent++; p.spent <= maxProbesPerParty && f.budget > 0 {
-		f.budget--
-		return true
-	}
-	for _, class := range [...]classID{first.heldClass, first.wantClass} {
-		if p.ring == nil && !slices.Contains(f.unfinished, class) {
-			f.unfinished = append(f.unfinished, class)
-		}
-	}
-	return false
+	s.effort.onTwo++
+	s.probes++
+	return true
 }
 
-// close judges the ring, and gives it to each of its parties that has none as good.
-func (f *finder) close() {
-	if hasShortCut(f.ring) {
-		f.ring[0].party.relays = true
+func (s *search) start(first *step) {
+	s.ring, s.firstWasGuarded = append(s.ring[:0], first), false
+	s.effort = s.spent[first.sites]
+	if s.effort == nil {
+		s.effort = &effort{}
+		s.spent[first.sites] = s.effort
+	}
+}
+
+func (s *search) giveUp() {
+	if p := s.ring[0].sites; p.ring == nil {
+		s.unfinished[p.heldClass], s.unfinished[p.wantClass] = true, true
+	}
+}
+
+// fits reports whether next can follow the steps of the open ring.
+func (s *search) fits(next *step) bool {
+	if !s.judge.meets(s.ring[len(s.ring)-1], next) {
+		return false
+	}
+	for i, earlier := range s.ring {
+		if !s.judge.together(earlier, next) {
+			s.firstWasGuarded = s.firstWasGuarded || i == 0
+			return false
+		}
+	}
+	return true
+}
+
+// closeWith ends the open ring with a step. If that makes a ring, it goes to each
+// of its pairs of call sites that has none as good.
+func (s *search) closeWith(last *step) {
+	s.ring = append(s.ring, last)
+	ring := s.ring
+	s.ring = ring[:len(ring)-1]
+	if s.judge.hasBystander(ring) {
+		ring[0].sites.bystander = ring[0].sites.bystander || s.fits(last)
 		return
 	}
-	v := f.judge.ring(f.ring)
-	var kept []*step
-	sureness := v.level.rank()
-	for _, s := range f.ring {
-		if sureness <= s.party.verdict.level.rank() {
-			continue
-		}
-		if kept == nil {
-			kept = slices.Clone(f.ring)
-		}
-		s.party.verdict, s.party.ring = v, kept
+	if !improves(ring, s.judge.ceiling(ring)) || !s.judge.meets(last, ring[0]) || !s.fits(last) {
+		return
 	}
-}
-
-// hasShortCut reports whether a step waits for a table that the step after next
-// holds as well. The ring is then a shorter one with a bystander in it.
-func hasShortCut(ring []*step) bool {
-	for i := 0; len(ring) > 2 && i < len(ring); i++ {
-		want := ring[i].want
-		if !ring[i].plain && want.Class.Kind == model.Table && slices.ContainsFunc(ring[(i+2)%len(ring)].edge.Held, func(l model.Lock) bool {
-			return l.Class == want.Class && l.Mode.Conflicts(want.Mode) && !l.Ignored && !l.Uncertain
-		}) {
-			return true
-		}
+	// A ring is judged for the call sites that it may improve, or as a sample of its like.
+	key := likenessesOf(ring)
+	before := s.levels[key]
+	if before.count >= samples && !improves(ring, before.best) {
+		return
 	}
-	return false
-}
-
-// order sorts a tangle by its steps, and picks each arc's varied ones.
-func (t *tangle) order() {
-	for _, n := range t.nodes {
-		for _, a := range n.out {
-			slices.SortFunc(a.steps, func(a, b *step) int { return a.rank - b.rank })
-			a.rank, a.varied = a.steps[0].rank, varied(a.steps)
-		}
-		slices.SortFunc(n.out, func(a, b *arc) int { return a.rank - b.rank })
+	s.judged++
+	v := s.judge.verdict(ring)
+	if v.level.rank() > before.best.rank() {
+		before.best = v.level
 	}
-	slices.SortStableFunc(t.nodes, func(a, b *node) int { return a.out[0].rank - b.out[0].rank })
-	for i, n := range t.nodes {
-		n.index = i
+	s.levels[key] = levels{before.count + 1, before.best}
+	if !improves(ring, v.level) {
+		return
 	}
-	for _, n := range t.nodes {
-		slices.SortFunc(n.out, func(a, b *arc) int { return cmp.Or(a.rank-b.rank, a.to.index-b.to.index) })
-		n.targets = make([]int32, len(n.out))
-		for i, a := range n.out {
-			n.targets[i] = int32(a.to.index)
+	ring = slices.Clone(ring)
+	for _, member := range ring {
+		if p := member.sites; v.level.rank() > p.verdict.level.rank() {
+			p.ring, p.verdict = ring, v
 		}
 	}
 }
 
-func varied(steps []*step) (kept []*step) {
-	if len(steps) <= variantsPerSort {
-		return steps
-	}
-	counts, seen := map[uint64]int{}, map[uint64]bool{}
-	for _, s := range steps {
-		sort, evidence := s.digests()
-		if !seen[evidence] && counts[sort] < variantsPerSort {
-			seen[evidence], kept = true, append(kept, s)
-			counts[sort]++
-		}
-	}
-	return kept
+// improves reports whether a level is better than what some step of the ring has.
+func improves(ring []*step, level Level) bool {
+	return slices.ContainsFunc(ring, func(s *step) bool { return level.rank() > s.sites.verdict.level.rank() })
 }
 
-var digestSeed = maphash.MakeSeed()
-
-// digests sums up all that judging looks at: without the instances, and with them.
-func (s *step) digests() (sort, evidence uint64) {
-	type facts struct {
-		class                                      model.Class
-		mode, over                                 model.Mode
-		order                                      model.Order
-		joint, uncertain, noGuard, upgraded, exact bool
-		named, assumed                             bool
+func likenessesOf(ring []*step) string {
+	key := make([]byte, 0, 32)
+	for _, s := range ring {
+		key = binary.AppendUvarint(key, uint64(s.alike.number))
 	}
-	var sorts, instances maphash.Hash
-	sorts.SetSeed(digestSeed)
-	instances.SetSeed(digestSeed)
-	add := func(l *model.Lock) {
-		if l.Class.Kind == model.Table && l.Mode <= model.RowExclusive && l != s.held && l != s.want {
-			return // every statement has these, and they seldom guard
-		}
-		maphash.WriteComparable(&sorts, facts{l.Class, l.Mode, l.Over, l.Order, l == s.held, l.Uncertain, l.NoGuard, l.Upgraded, l.Exact, l.Instances != nil, l.Assumed})
-		for _, pin := range l.Pins {
-			maphash.WriteComparable(&sorts, pin)
-		}
-		for _, instance := range l.Instances {
-			for _, name := range instance {
-				maphash.WriteComparable(&instances, name)
-			}
-			if len(instance) > 0 && l.Exact && (l == s.held || l == s.want) {
-				maphash.WriteComparable(&sorts, instance[0])
-			}
-		}
-	}
-	add(s.want)
-	for i := range s.edge.Held {
-		add(&s.edge.Held[i])
-	}
-	return sorts.Sum64(), sorts.Sum64() ^ instances.Sum64()
+	return string(key)
 }

@@ -1,0 +1,118 @@
+package cycles
+
+import "slices"
+
+// A walk looks for rings of three or more steps, the shortest first.
+type walk struct {
+	*search
+	budget int
+	// goal is the node at which the ring began, and distances has each node's from it.
+	goal      *node
+	distances []int
+	// visited marks the nodes of the open ring.
+	visited []bool
+	// cutShort is set when a longer ring might have closed.
+	cutShort bool
+	// attempts is that of the first step's likeness.
+	attempts *attempts
+}
+
+func (s *search) longerRings(c component) {
+	w := walk{search: s, budget: maxProbesPerComponent, visited: make([]bool, len(c))}
+	predecessors := c.predecessors()
+	for _, n := range c {
+		w.goal, w.distances = n, distancesTo(n.index, predecessors)
+		for _, a := range n.out {
+			w.fromArc(a)
+		}
+	}
+}
+
+// attempts counts the searches from alike steps, by the rank of the level at which they ended.
+type attempts [4]int
+
+// fromArc starts rings with each of an arc's steps.
+func (w *walk) fromArc(a *arc) {
+	byLikeness := map[*alike]*attempts{}
+	for _, first := range a.steps {
+		if first.sites.verdict.level == Deadlock || a.from == a.to && !first.upgrades() || !w.canEnd(first) {
+			continue
+		}
+		if byLikeness[first.alike] == nil {
+			byLikeness[first.alike] = &attempts{}
+		}
+		w.start(first)
+		w.attempts = byLikeness[first.alike]
+		before := w.probes
+		w.deepen(a)
+		// A guard depends on the rows, so it says nothing of steps that have others.
+		if w.probes > before && !w.firstWasGuarded {
+			w.attempts[first.sites.verdict.level.rank()]++
+		}
+	}
+}
+
+// canEnd reports whether any step that leads back to the goal meets the first.
+func (w *walk) canEnd(first *step) bool {
+	return slices.ContainsFunc(w.goal.in, func(a *arc) bool {
+		return slices.ContainsFunc(a.sample, func(last *step) bool { return w.judge.meets(last, first) })
+	})
+}
+
+func (w *walk) deepen(first *arc) {
+	w.visited[first.to.index], w.cutShort = true, true
+	for length := max(3, w.distances[first.to.index]+1); w.cutShort && w.mayProbe(); length++ {
+		w.cutShort = false
+		w.extend(first.to, length-1, first.from == first.to)
+	}
+	w.visited[first.to.index] = false
+}
+
+// extend adds a number of steps that lead from n back to the goal. A ring may
+// stay at a node for one upgrade, and stayed says that it just has.
+func (w *walk) extend(n *node, steps int, stayed bool) {
+	for _, a := range n.out {
+		to, stays := a.to.index, a.to == n
+		switch {
+		case w.distances[to] >= steps:
+			w.cutShort = w.cutShort || !w.visited[to]
+			continue
+		case stays && (stayed || n == w.goal):
+			continue
+		case !stays && a.to == w.goal && steps > 1, !stays && a.to != w.goal && w.visited[to]:
+			continue
+		}
+		for _, next := range a.sample {
+			switch {
+			case !w.mayProbe():
+				return
+			case stays && !next.upgrades():
+			case steps == 1:
+				w.closeWith(next)
+			case w.fits(next):
+				w.ring, w.visited[to] = append(w.ring, next), true
+				w.extend(a.to, steps-1, stays)
+				w.ring, w.visited[to] = w.ring[:len(w.ring)-1], stays
+			}
+		}
+	}
+}
+
+// mayProbe reports whether to go on for the call sites that start the ring.
+func (w *walk) mayProbe() bool {
+	switch pair := w.ring[0].sites; {
+	case pair.verdict.level == Deadlock:
+		return false
+	case w.attempts[pair.verdict.level.rank()] >= samples:
+		return false // alike steps got no further than this
+	case (pair.ring != nil || pair.bystander) && w.effort.onTwo+w.effort.onLonger >= maxProbesToImprove:
+		return false
+	case w.effort.onLonger >= maxProbes || w.budget == 0:
+		w.giveUp()
+		return false
+	}
+	w.effort.onLonger++
+	w.budget--
+	w.probes++
+	return true
+}
