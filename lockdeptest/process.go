@@ -36,8 +36,7 @@ func newProcess(s settings) process {
 func (p process) conclude(taken recorder.Taken, testsFailed bool) check.Verdict {
 	run := store.RunOf(os.Args[0])
 	own := p.record(taken, run, testsFailed)
-	others, errs := p.exchange(run, own)
-	c := check.New(p.project, append([]store.Record{own}, others...))
+	c, errs := p.exchange(run, own)
 	verdict := c.First()
 	// Asking whether the run is whole takes a go command, so it comes last.
 	if unknown := c.UnknownGuards(); unknown != nil && errs == nil && c.Covers(p.project, false) == nil {
@@ -52,23 +51,27 @@ func (p process) conclude(taken recorder.Taken, testsFailed bool) check.Verdict 
 	return verdict
 }
 
-func (p process) exchange(run store.Run, own store.Record) ([]store.Record, []error) {
+// exchange publishes the record, and checks it with the others or, failing that, alone.
+func (p process) exchange(run store.Run, own store.Record) (*check.Check, []error) {
+	alone := func() *check.Check { return check.New(p.project, []store.Record{own}) }
 	file, err := "", p.lost
 	if err == nil {
 		file, err = p.dir.Publish(own)
 	}
 	if err != nil {
 		if own.Watched.Statements == 0 {
-			return nil, nil // The others miss nothing.
+			return alone(), nil // The others miss nothing.
 		}
-		return nil, []error{fmt.Errorf("%w\n  This package was checked alone, so cycles that it shares with others go unseen.\n"+
+		return alone(), []error{fmt.Errorf("%w\n  This package was checked alone, so cycles that it shares with others go unseen.\n"+
 			"  Set LOCKDEP_DIR to a writable directory with free space", err)}
 	}
 	p.dir.Tidy(run, own.Header)
 	if len(own.Edges) == 0 && len(p.guards) == 0 {
-		return nil, nil // Nothing in the others could concern this package.
+		return alone(), nil // Nothing in the others could concern this package.
 	}
-	return p.dir.OthersInRun(run, file)
+	others, unread := p.dir.OthersInRun(run, file)
+	c, errs := check.Among(p.project, own, file, others)
+	return c, append(unread, errs...)
 }
 
 func (p process) record(taken recorder.Taken, run store.Run, testsFailed bool) store.Record {

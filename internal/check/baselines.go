@@ -45,7 +45,7 @@ func readBaselines(p project.Project, records []store.Record) baselines {
 
 func (b baselines) accept(f Finding, s cycles.Step) bool {
 	step := baseline.StepOf(s)
-	return slices.ContainsFunc(f.parties, func(r *store.Record) bool { return b[r.Options.Baseline].steps[step] })
+	return slices.ContainsFunc(f.records, func(r *store.Record) bool { return b[r.Options.Baseline].steps[step] })
 }
 
 func (b baselines) acceptAll(f Finding) bool {
@@ -115,7 +115,7 @@ func (c *Check) Revise(path string, how Revision) (file baseline.File, added, dr
 	kept := len(file.Entries)
 	listed := maps.Clone(old.steps)
 	for _, f := range c.findings {
-		usesPath := slices.ContainsFunc(f.parties, func(r *store.Record) bool { return r.Options.Baseline == path })
+		usesPath := slices.ContainsFunc(f.records, func(r *store.Record) bool { return r.Options.Baseline == path })
 		if how.Reason == "" || !usesPath || !f.Fails() {
 			continue
 		}

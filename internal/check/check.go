@@ -25,24 +25,36 @@ type Check struct {
 // options apply to it, so the verdict is the same whichever package ends last.
 type Finding struct {
 	cycles.Cycle
-	parties []*store.Record
+	records []*store.Record
 }
 
 // Fails reports whether the finding fails a run unless a baseline accepts it.
 func (f Finding) Fails() bool {
-	strict := slices.ContainsFunc(f.parties, func(r *store.Record) bool { return r.Options.Strict })
+	strict := slices.ContainsFunc(f.records, func(r *store.Record) bool { return r.Options.Strict })
 	return f.Level == cycles.Deadlock || f.Level == cycles.Risk && strict
 }
 
 // New finds the cycles among the records, and reads the baselines they name.
 func New(p project.Project, records []store.Record) *Check {
+	made := make([]madeBy, len(records))
+	for r := range records {
+		made[r] = madeBy{records[r].Edges, []int{r}}
+	}
+	return newCheck(p, records, made)
+}
+
+func newCheck(p project.Project, records []store.Record, made []madeBy) *Check {
 	c := &Check{records: records, baselines: readBaselines(p, records)}
-	for _, r := range records {
-		c.edges = append(c.edges, r.Edges...)
+	for _, m := range made {
+		if c.edges == nil {
+			c.edges = slices.Clip(m.edges) // A lone record's edges need no copy.
+		} else {
+			c.edges = append(c.edges, m.edges...)
+		}
 	}
 	found, _ := cycles.Find(c.edges, c.guards()...) // The error repeats the deadlocks.
 	if len(found) > 0 {
-		c.findings = withParties(found, records)
+		c.findings = withRecords(found, records, made)
 	}
 	return c
 }
@@ -112,7 +124,7 @@ func (c *Check) judge(concerns func(*store.Record) bool) Verdict {
 	shown := map[string]Finding{}
 	for _, f := range c.findings {
 		switch {
-		case !slices.ContainsFunc(f.parties, concerns):
+		case !slices.ContainsFunc(f.records, concerns):
 		case c.baselines.acceptAll(f):
 			v.Report.Accepted++
 		default:

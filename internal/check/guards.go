@@ -10,8 +10,11 @@ import (
 )
 
 // classesByName returns every class that was locked. Tables of one name and
-// different columns share a key.
+// different columns share a key. Only guards need it, so with none it is nil.
 func (c *Check) classesByName() map[string][]model.Class {
+	if len(c.guardNames()) == 0 {
+		return nil
+	}
 	classes := map[string][]model.Class{}
 	for _, r := range c.records {
 		for _, class := range r.Watched.Classes {

@@ -73,7 +73,8 @@ func TestARunUnderWayKeepsItsRecords(t *testing.T) {
 	last, _ := publish(t, d, "a go-build1", "a go-build2")
 	d.Tidy(RunOf(filepath.Join(temp, "go-build2", "b001", "a.test")), last)
 	_, own := publish(t, d, "b go-build1")
-	got := specs(d.OthersInRun(RunOf(filepath.Join(temp, "go-build1", "b002", "b.test")), own))
+	others, errs := d.OthersInRun(RunOf(filepath.Join(temp, "go-build1", "b002", "b.test")), own)
+	got := specs(each(others, func(s Summary) Record { return Record{Header: s.Header} }), errs)
 	if diff := cmp.Diff([]string{"a go-build1"}, got); diff != "" {
 		t.Errorf("others in the first run (-want +got):\n%s", diff)
 	}

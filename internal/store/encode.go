@@ -1,51 +1,102 @@
 package store
 
 import (
+	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// encode returns a record's saved form.
+// encode returns a record's saved form: its header, a checksum of the rest, its
+// index and its tables.
 func encode(r Record) ([]byte, error) {
-	e := encoder{siteRefs: map[*model.Site]ref{nil: 0}, pathRefs: map[*model.Path]ref{nil: 0}}
-	f := file{Version: version, Header: r.Header}
-	for _, edge := range r.Edges {
-		f.Edges = append(f.Edges, savedEdge{Path: e.path(edge.Path), Held: each(edge.Held, e.lock), Want: e.lock(edge.Want)})
+	headJSON, err := json.Marshal(head{Version: version, Header: r.Header})
+	if err != nil {
+		return nil, err
 	}
-	for _, note := range r.Notes {
-		f.Notes = append(f.Notes, savedNote{Note: note, Site: e.site(note.Site)})
+	t := tablesOf(r)
+	index, err := indexOf(t)
+	if err != nil {
+		return nil, err
 	}
-	f.Texts, f.Frames, f.Sites, f.Paths, f.Locks = e.texts.rows, e.frames.rows, e.sites.rows, e.paths.rows, e.locks.rows
-	data, err := json.Marshal(f)
-	if len(data) >= maxSize {
+	size := len(headJSON) + base64.StdEncoding.EncodedLen(len(index)) + t.size()
+	if size >= maxSize {
 		return nil, errTooLarge
 	}
-	return append(data, '\n'), err
+	data := append(make([]byte, 0, size), headJSON[:len(headJSON)-1]...)
+	data = append(data, indexOpening...)
+	sumAt := len(data)
+	data = append(data, checksum(nil)...) // a place for the real one
+	indexAt := len(data)
+	data = base64.StdEncoding.AppendEncode(data, index)
+	data = append(t.appendTo(append(data, '"')), "}\n"...)
+	copy(data[sumAt:], checksum(data[indexAt:]))
+	return data, nil
 }
 
 var errTooLarge = fmt.Errorf("larger than the limit of %d MiB; leave out bulk work with lockdep.Ignore, or split the package", maxSize>>20)
 
+// size is a little more than the tables take when they are written.
+func (t *tables) size() int {
+	const names = 200
+	size := names
+	for _, table := range t.named() {
+		for _, r := range *table.rows {
+			size += len(r) + len("\n,")
+		}
+	}
+	return size
+}
+
+// appendTo gives each row a line of its own, for [tablesByLine].
+func (t *tables) appendTo(data []byte) []byte {
+	for _, table := range t.named() {
+		if len(*table.rows) == 0 {
+			continue
+		}
+		data = append(append(data, '\n'), table.opening()...)
+		for _, r := range *table.rows {
+			data = append(append(append(data, '\n'), r...), ',')
+		}
+		data = append(data[:len(data)-1], "\n]"...)
+	}
+	return data
+}
+
+func tablesOf(r Record) *tables {
+	e := encoder{siteRefs: map[*model.Site]ref{nil: 0}, pathRefs: map[*model.Path]ref{nil: 0}}
+	edges := each(r.Edges, e.edge)
+	notes := each(r.Notes, func(n model.Note) row { return marshal(savedNote{Note: n, Site: e.site(n.Site)}) })
+	return &tables{e.texts.rows, e.frames.rows, e.sites.rows, e.paths.rows, e.locks.rows, edges, notes}
+}
+
+func marshal(saved any) row {
+	r, _ := json.Marshal(saved) // Rows have only strings, integers and flags, which cannot fail.
+	return r
+}
+
 type encoder struct {
-	texts  table[string, string]
-	frames table[model.Frame, model.Frame]
-	sites  table[string, savedSite]
-	paths  table[string, savedPath]
-	locks  table[string, savedLock]
+	texts, sites, paths, locks table[string]
+	frames                     table[model.Frame]
 	// Most sites and paths are shared by pointer, which saves marshalling them again.
 	siteRefs map[*model.Site]ref
 	pathRefs map[*model.Path]ref
 }
 
-func (e *encoder) text(s string) ref { return e.texts.add(s, s) }
+func (e *encoder) edge(edge model.Edge) row {
+	return marshal(savedEdge{Path: e.path(edge.Path), Held: each(edge.Held, e.lock), Want: e.lock(edge.Want)})
+}
 
-func (e *encoder) frame(f model.Frame) ref { return e.frames.add(f, f) }
+func (e *encoder) text(s string) ref { return e.texts.add(s, func() row { return marshal(s) }) }
+
+func (e *encoder) frame(f model.Frame) ref { return e.frames.add(f, func() row { return marshal(f) }) }
 
 func (e *encoder) site(s *model.Site) ref {
 	at, seen := e.siteRefs[s]
 	if !seen {
-		at = addByContent(&e.sites, savedSite{Site: *s, Frames: each(s.Frames, e.frame)})
+		at = addByContent(&e.sites, marshal(savedSite{Site: *s, Frames: each(s.Frames, e.frame)}))
 		e.siteRefs[s] = at
 	}
 	return at
@@ -58,38 +109,94 @@ func (e *encoder) statement(s model.Statement) savedStatement {
 func (e *encoder) path(p *model.Path) ref {
 	at, seen := e.pathRefs[p]
 	if !seen {
-		at = addByContent(&e.paths, savedPath{Path: *p, Site: e.site(p.Site), Example: each(p.Example, e.statement)})
+		at = addByContent(&e.paths, marshal(savedPath{Path: *p, Site: e.site(p.Site), Example: each(p.Example, e.statement)}))
 		e.pathRefs[p] = at
 	}
 	return at
 }
 
+// lock marshals only new locks, since each edge repeats all that its path holds.
 func (e *encoder) lock(l model.Lock) ref {
-	return addByContent(&e.locks, savedLock{Lock: l, Site: e.site(l.Site), SQL: e.text(l.SQL)})
+	site, sql := e.site(l.Site), e.text(l.SQL)
+	key := appendLock(make([]byte, 0, 256), &l, site, sql)
+	if at, seen := e.locks.refs[string(key)]; seen {
+		return at
+	}
+	return e.locks.add(string(key), func() row { return marshal(savedLock{Lock: l, Site: site, SQL: sql}) })
+}
+
+// appendLock writes every field of a lock, so that only equal locks give equal bytes.
+func appendLock(b []byte, l *model.Lock, site, sql ref) []byte {
+	b = appendNumbers(b, int(site), int(sql), l.At, int(l.Mode), int(l.Over),
+		len(l.Instances), len(l.Through), len(l.Pins), len(l.Owners), len(l.Aliases))
+	b = appendFlags(b, l.Uncertain, l.NoGuard, l.Ignored, l.Written, l.Exact, l.Upgraded, l.Assumed, l.Order.Sorted)
+	b = appendStrings(appendClass(b, l.Class), string(l.Order.Direction), l.Order.By)
+	for _, instance := range l.Instances {
+		b = appendNumbers(b, len(instance))
+		for _, name := range instance {
+			b = appendStrings(b, name.Key, name.Value)
+		}
+	}
+	for _, cause := range l.Through {
+		b = appendNumbers(appendStrings(b, string(cause.Kind), cause.Name), cause.Line)
+	}
+	for _, pin := range l.Pins {
+		b = appendStrings(b, pin.Column, pin.Value)
+	}
+	for _, alias := range l.Aliases {
+		b = appendClass(b, alias)
+	}
+	return appendStrings(b, l.Owners...)
+}
+
+func appendNumbers(b []byte, numbers ...int) []byte {
+	for _, n := range numbers {
+		b = binary.AppendUvarint(b, uint64(n))
+	}
+	return b
+}
+
+// appendFlags takes up to eight.
+func appendFlags(b []byte, flags ...bool) []byte {
+	var bits byte
+	for i, flag := range flags {
+		if flag {
+			bits |= 1 << i
+		}
+	}
+	return append(b, bits)
+}
+
+func appendStrings(b []byte, texts ...string) []byte {
+	for _, text := range texts {
+		b = append(appendNumbers(b, len(text)), text...)
+	}
+	return b
+}
+
+func appendClass(b []byte, c model.Class) []byte {
+	return appendStrings(b, string(c.Kind), c.Name, c.Shape)
 }
 
 // A table has one row for each key, in the order they were first added.
-type table[Key comparable, Row any] struct {
-	rows []Row
+type table[Key comparable] struct {
+	rows []row
 	refs map[Key]ref
 }
 
-func (t *table[Key, Row]) add(key Key, row Row) ref {
+func (t *table[Key]) add(key Key, newRow func() row) ref {
 	if at, seen := t.refs[key]; seen {
 		return at
 	}
 	if t.refs == nil {
 		t.refs = map[Key]ref{}
 	}
-	t.rows = append(t.rows, row)
+	t.rows = append(t.rows, newRow())
 	t.refs[key] = ref(len(t.rows))
 	return t.refs[key]
 }
 
-func addByContent[Row savedSite | savedPath | savedLock](t *table[string, Row], row Row) ref {
-	key, _ := json.Marshal(row) // The same error would come back from marshalling the file.
-	return t.add(string(key), row)
-}
+func addByContent(t *table[string], r row) ref { return t.add(string(r), func() row { return r }) }
 
 // each converts the elements of a slice. It returns nil for an empty one.
 func each[From, To any](from []From, convert func(From) To) []To {

@@ -12,18 +12,33 @@ const maxSize = 256 << 20
 // A ref is a position in one of a file's tables, counted from 1. Zero is none.
 type ref uint32
 
-// file is a record as it is saved. Edges repeat their parts many times over, so
-// each part is stored once, in a table.
-type file struct {
+// A row is the JSON of one element of a table.
+type row = []byte
+
+// head is the part of a saved record that is not a table.
+type head struct {
 	Version int `json:"version"`
 	Header
-	Texts  []string      `json:"texts,omitempty"`
-	Frames []model.Frame `json:"frames,omitempty"`
-	Sites  []savedSite   `json:"sites,omitempty"`
-	Paths  []savedPath   `json:"paths,omitempty"`
-	Locks  []savedLock   `json:"locks,omitempty"`
-	Edges  []savedEdge   `json:"edges,omitempty"`
-	Notes  []savedNote   `json:"notes,omitempty"`
+}
+
+// tables has the rest. Edges repeat their parts many times over, so each part is
+// stored once. A row stays JSON until it is needed, which most never are.
+type tables struct {
+	texts, frames, sites, paths, locks, edges, notes []row
+}
+
+type namedTable struct {
+	name string
+	rows *[]row
+}
+
+func (t namedTable) opening() string { return `,"` + t.name + `":[` }
+
+func (t *tables) named() []namedTable {
+	return []namedTable{
+		{"texts", &t.texts}, {"frames", &t.frames}, {"sites", &t.sites}, {"paths", &t.paths},
+		{"locks", &t.locks}, {"edges", &t.edges}, {"notes", &t.notes},
+	}
 }
 
 type savedEdge struct {

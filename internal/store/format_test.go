@@ -1,8 +1,11 @@
 package store
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
+	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -86,24 +89,112 @@ func TestSavedRecordsOpenUnchanged(t *testing.T) {
 	}
 }
 
+func TestSomeEdgesOpenAsInTheWholeRecord(t *testing.T) {
+	for name, data := range map[string][]byte{"this release's": mustEncode(t, sample()), "version 1": []byte(frozen(t))} {
+		for i, want := range sample().Edges {
+			got, err := decodeEdges(data, []int{i})
+			if diff := cmp.Diff([]model.Edge{want}, got); err != nil || diff != "" {
+				t.Errorf("%s record: %v (-want +got):\n%s", name, err, diff)
+			}
+		}
+	}
+}
+
+func TestFramesWithEscapesOpenUnchanged(t *testing.T) {
+	r := sample()
+	site := r.Edges[0].Want.Site
+	site.Test, site.Frames[0].File, site.Frames[1].Line = "Test<é>", `a "b".go`, -1
+	got, err := decode(mustEncode(t, r))
+	if diff := cmp.Diff(r, got); err != nil || diff != "" {
+		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
+}
+
 func TestBadRecordsAreExplained(t *testing.T) {
 	good := string(mustEncode(t, sample()))
 	edit := func(old, replacement string) string { return strings.Replace(good, old, replacement, 1) }
 	for name, c := range map[string]struct{ data, want string }{
-		"empty":            {"", "damaged or half-written"},
-		"cut short":        {good[:len(good)/2], "damaged or half-written"},
-		"written twice":    {good + good, "damaged or half-written"},
-		"other JSON":       {`{"name": "x"}`, "no version or no package"},
-		"a dangling ref":   {edit(`"want":2`, `"want":99`), "locks has no row 99"},
-		"no wanted lock":   {edit(`"want":2`, `"want":0`), "locks has no row 0"},
-		"an unknown mode":  {edit("FOR UPDATE", "FOR EVER"), `unknown lock mode "FOR EVER"`},
-		"no mode":          {edit("FOR UPDATE", ""), "lacks its class or its mode"},
-		"a later version":  {edit(`"version":1`, `"version":2`), "version 2, and this lockdep reads up to 1"},
-		"and a new layout": {`{"edges": {}, "version": 2}`, "upgrade lockdep"},
+		"empty":              {"", "damaged or half-written"},
+		"cut short":          {good[:len(good)/2], "damaged or half-written"},
+		"written twice":      {good + good, "damaged or half-written"},
+		"zeroed in part":     {edit("UPDATE account", "\x00\x00"), "damaged or half-written"},
+		"nested without end": {`{"locks":` + strings.Repeat("[", 1<<20), "damaged or half-written"},
+		"other JSON":         {`{"name": "x"}`, "no version or no package"},
+		"a dangling ref":     {edit(`"want":2`, `"want":99`), "locks has no row 99"},
+		"no wanted lock":     {edit(`"want":2`, `"want":0`), "locks has no row 0"},
+		"an unknown mode":    {edit("FOR UPDATE", "FOR EVER"), `unknown lock mode "FOR EVER"`},
+		"no mode":            {edit("FOR UPDATE", ""), "lacks its class or its mode"},
+		"a later version":    {edit(`"version":1`, `"version":2`), "version 2, and this lockdep reads up to 1"},
+		"and a new layout":   {`{"edges": {}, "version": 2}`, "upgrade lockdep"},
 	} {
 		if _, err := decode([]byte(c.data)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
+		if _, err := summarize([]byte(c.data)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: its summary got %v, want %q", name, err, c.want)
+		}
+	}
+}
+
+// vary changes each value within v in turn, and calls visit while it is changed.
+func vary(t *testing.T, v reflect.Value, name string, visit func(name string)) {
+	old := reflect.ValueOf(v.Interface())
+	switch v.Kind() {
+	case reflect.Struct:
+		for i := range v.NumField() {
+			vary(t, v.Field(i), name+"."+v.Type().Field(i).Name, visit)
+		}
+		return
+	case reflect.Slice:
+		if v.Len() == 0 {
+			t.Fatalf("the sample lacks %s", name)
+		}
+		vary(t, v.Index(0), name, visit)
+		v.SetZero()
+	case reflect.Int:
+		v.SetInt(v.Int() + 1)
+	case reflect.Uint8:
+		v.SetUint(v.Uint() + 1)
+	case reflect.Bool:
+		v.SetBool(!v.Bool())
+	case reflect.String:
+		v.SetString(v.String() + "x")
+	default:
+		v.SetZero()
+	}
+	visit(name)
+	v.Set(old)
+}
+
+func TestLocksThatDifferInAnyFieldStayApart(t *testing.T) {
+	same, changed := sample().Edges[0].Held[0], sample().Edges[0].Held[0]
+	vary(t, reflect.ValueOf(&changed).Elem(), "Lock", func(field string) {
+		if got := tablesOf(Record{Edges: []model.Edge{{Want: same}, {Want: changed}}}).locks; len(got) != 2 {
+			t.Errorf("locks that differ in %s are saved as one; add it to appendLock", field)
+		}
+	})
+}
+
+func TestASummaryIsTheSameWithoutAnIndex(t *testing.T) {
+	data := mustEncode(t, sample())
+	indexed, ok := fromIndex(data)
+	if !ok || !json.Valid(data) {
+		t.Fatal("a new record is not JSON with an index")
+	}
+	member := regexp.MustCompile(indexOpening + `[^"]*"`)
+	for name, other := range map[string][]byte{
+		"no index":      member.ReplaceAll(data, nil),
+		"a wrong index": member.ReplaceAll(data, member.Find(mustEncode(t, large(4)))),
+	} {
+		got, err := summarize(other)
+		must(t, err)
+		got.outlines, err = outlinesOf(other)
+		if diff := cmp.Diff(indexed, got, cmp.AllowUnexported(Summary{})); err != nil || diff != "" {
+			t.Errorf("%s: %v (-want +got):\n%s", name, err, diff)
+		}
+	}
+	if got, err := summarize([]byte(frozen(t))); err != nil || !cmp.Equal(got.Kinds, indexed.Kinds) || !cmp.Equal(got.Orders, indexed.Orders) {
+		t.Errorf("version 1 gives %+v, %v", got, err)
 	}
 }
 
@@ -138,8 +229,8 @@ func TestRepeatedPartsAreStoredOnce(t *testing.T) {
 	r := large(400)
 	once := len(mustEncode(t, r))
 	r.Edges = append(r.Edges, large(400).Edges...) // Equal, but sharing no pointers.
-	if perEdge := (len(mustEncode(t, r)) - once) / 400; perEdge > 50 {
-		t.Errorf("a repeated edge takes %d bytes, want at most 50", perEdge)
+	if perEdge := (len(mustEncode(t, r)) - once) / 400; perEdge > 70 {
+		t.Errorf("a repeated edge takes %d bytes, want at most 70", perEdge)
 	}
 }
 
@@ -167,6 +258,11 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"version":1,"package":"p","sites":[null],"paths":[{"site":1}],"notes":[{"site":1}]}`))
 	f.Add([]byte(`{"version":1,"package":"p","edges":[{"held":[4294967295]}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		if s, err := summarize(data); err == nil {
+			s.outlines, _ = outlinesOf(data)
+			_, _ = s.Outlines() // These must not panic.
+			_, _ = decodeEdges(data, []int{0})
+		}
 		first, err := decode(data)
 		if err != nil {
 			return
@@ -180,4 +276,34 @@ func FuzzDecode(f *testing.F) {
 			t.Errorf("saving changed the record (-before +after):\n%s", diff)
 		}
 	})
+}
+
+func TestEdgesShareAShapeWhenOnlyTheirTestsDiffer(t *testing.T) {
+	shapeOf := func(change func(*model.Edge)) uint64 {
+		r := large(1)
+		r.Edges[0].Held[0].Pins = []model.Pin{{Column: "id", Value: "0"}, {Column: "state", Value: "new"}}
+		change(&r.Edges[0])
+		s, err := summarize(mustEncode(t, r))
+		must(t, err)
+		outlines, err := s.Outlines()
+		must(t, err)
+		return outlines.Edges[0].Shape
+	}
+	for name, c := range map[string]struct {
+		change func(*model.Edge)
+		same   bool
+	}{
+		"another test":     {func(e *model.Edge) { e.Want.Site.Test, e.Want.At = "TestOther", 7 }, true},
+		"another row":      {func(e *model.Edge) { e.Want.Instances[0][0].Value = "7" }, true},
+		"another literal":  {func(e *model.Edge) { e.Held[0].Instances[0][0].Value, e.Held[0].Pins[0].Value = "7", "7" }, true},
+		"another constant": {func(e *model.Edge) { e.Held[0].Pins[1].Value = "paid" }, false},
+		"another line":     {func(e *model.Edge) { e.Want.Site.Frames[0].Line++ }, false},
+		"another function": {func(e *model.Edge) { e.Want.Site.Frames[1].Function = "other" }, false},
+		"another mode":     {func(e *model.Edge) { e.Want.Mode = model.ForUpdate }, false},
+		"a doubt":          {func(e *model.Edge) { e.Held[0].Uncertain = true }, false},
+	} {
+		if same := shapeOf(c.change) == shapeOf(func(*model.Edge) {}); same != c.same {
+			t.Errorf("with %s, the shape is the same: %t", name, same)
+		}
+	}
 }

@@ -1,7 +1,7 @@
 package check
 
 import (
-	"slices"
+	"math/big"
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/store"
@@ -29,45 +29,53 @@ type move struct{ held, wanted place }
 
 func moveOf(s *cycles.Step) move { return move{placeOf(&s.Held), placeOf(&s.Edge.Want)} }
 
-// withParties finds the records that take part in each cycle. One that cannot
+// madeBy is some edges, with the indexes of the records that have them or their like.
+type madeBy struct {
+	edges   []model.Edge
+	records []int
+}
+
+// withRecords finds the records that take part in each cycle. One that cannot
 // be traced to any, such as an unfinished search, concerns them all.
-func withParties(found []cycles.Cycle, records []store.Record) []Finding {
-	makers := makersOfMoves(found, records)
+func withRecords(found []cycles.Cycle, records []store.Record, made []madeBy) []Finding {
+	makers := makersOfMoves(found, made)
 	findings := make([]Finding, len(found))
 	for i, cycle := range found {
-		takesPart, traced := make([]bool, len(records)), len(cycle.Steps) > 0
+		takesPart, traced := new(big.Int), len(cycle.Steps) > 0
 		for j := range cycle.Steps {
-			indexes := makers[moveOf(&cycle.Steps[j])]
-			traced = traced && len(indexes) > 0
-			for _, r := range indexes {
-				takesPart[r] = true
-			}
+			set := makers[moveOf(&cycle.Steps[j])]
+			traced = traced && set.Sign() > 0
+			takesPart.Or(takesPart, set)
 		}
 		findings[i].Cycle = cycle
 		for r := range records {
-			if takesPart[r] || !traced {
-				findings[i].parties = append(findings[i].parties, &records[r])
+			if takesPart.Bit(r) == 1 || !traced {
+				findings[i].records = append(findings[i].records, &records[r])
 			}
 		}
 	}
 	return findings
 }
 
-// makersOfMoves returns the indexes of the records that make each move of the cycles.
-func makersOfMoves(found []cycles.Cycle, records []store.Record) map[move][]int {
-	makers := map[move][]int{}
+// makersOfMoves returns the records that make each move of the cycles, with a bit for each.
+func makersOfMoves(found []cycles.Cycle, made []madeBy) map[move]*big.Int {
+	makers := map[move]*big.Int{}
 	for _, cycle := range found {
 		for i := range cycle.Steps {
-			makers[moveOf(&cycle.Steps[i])] = nil
+			makers[moveOf(&cycle.Steps[i])] = new(big.Int)
 		}
 	}
-	for r := range records {
-		for _, edge := range records[r].Edges {
+	for _, m := range made {
+		records := new(big.Int)
+		for _, r := range m.records {
+			records.SetBit(records, r, 1)
+		}
+		for i := range m.edges {
+			edge := &m.edges[i]
 			wanted := placeOf(&edge.Want)
-			for i := range edge.Held {
-				m := move{placeOf(&edge.Held[i]), wanted}
-				if indexes, ok := makers[m]; ok && !slices.Contains(indexes, r) {
-					makers[m] = append(indexes, r)
+			for j := range edge.Held {
+				if set := makers[move{placeOf(&edge.Held[j]), wanted}]; set != nil {
+					set.Or(set, records)
 				}
 			}
 		}
