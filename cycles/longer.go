@@ -28,8 +28,14 @@ func (s *search) longerRings(c component) {
 	}
 }
 
-// attempts counts the searches from alike steps, by the rank of the level at which they ended.
-type attempts [4]int
+// attempts is what came of the searches from alike steps.
+type attempts struct {
+	// endedAt counts them by the rank of the level that their call sites were left with.
+	endedAt [4]int
+	// rest has the other steps of the best ring found, and level is that ring's.
+	rest  []*step
+	level Level
+}
 
 // fromArc starts rings with each of an arc's steps.
 func (w *walk) fromArc(a *arc) {
@@ -47,8 +53,29 @@ func (w *walk) fromArc(a *arc) {
 		w.deepen(a)
 		// A guard depends on the rows, so it says nothing of steps that have others.
 		if w.probes > before && !w.firstWasGuarded {
-			w.attempts[first.sites.verdict.level.rank()]++
+			w.attempts.endedAt[first.sites.verdict.level.rank()]++
 		}
+		w.shareBestRing(first)
+	}
+}
+
+// shareBestRing keeps a step's ring for the alike steps after it or, if one before
+// it had a better ring, tries the step in that one's place.
+func (w *walk) shareBestRing(first *step) {
+	pair, best := first.sites, w.attempts
+	at := slices.Index(pair.ring, first)
+	switch better := pair.verdict.level.rank() - best.level.rank(); {
+	case better > 0 && at >= 0:
+		best.rest, best.level = slices.Concat(pair.ring[at+1:], pair.ring[:at]), pair.verdict.level
+	case better < 0:
+		last := len(best.rest) - 1
+		for _, next := range best.rest[:last] {
+			if !w.fits(next) {
+				return
+			}
+			w.ring = append(w.ring, next)
+		}
+		w.closeWith(best.rest[last])
 	}
 }
 
@@ -103,7 +130,7 @@ func (w *walk) mayProbe() bool {
 	switch pair := w.ring[0].sites; {
 	case pair.verdict.level == Deadlock:
 		return false
-	case w.attempts[pair.verdict.level.rank()] >= samples:
+	case w.attempts.endedAt[pair.verdict.level.rank()] >= samples:
 		return false // alike steps got no further than this
 	case (pair.ring != nil || pair.bystander) && w.effort.onTwo+w.effort.onLonger >= maxProbesToImprove:
 		return false

@@ -60,7 +60,11 @@ type choice struct {
 // component. A ring lies within one component.
 func componentsOf(edges []model.Edge) (components [][]*step) {
 	classes := &classNumbers{}
-	var choices []choice
+	total := 0
+	for i := range edges {
+		total += len(edges[i].Held)
+	}
+	choices := make([]choice, 0, total)
 	for i := range edges {
 		for held := range edges[i].Held {
 			if !edges[i].Held[held].Ignored {
