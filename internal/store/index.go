@@ -44,11 +44,16 @@ func digestOf[Text string | []byte](text Text) digest {
 // An indexer reads from each row only what the index needs.
 type indexer struct {
 	*decoder
-	// kinds numbers the JSON of each [LockKind].
-	kinds     lockgraph.Set[string]
+	// kinds numbers the JSON of each [LockKind], for decoded and digests.
+	kinds     map[string]int32
 	decoded   []LockKind
+	digests   []digest
 	orders    lockgraph.Set[lockgraph.Order]
 	functions map[[3]ref]digest
+}
+
+func newIndexer(t *tables) *indexer {
+	return &indexer{decoder: newDecoder(t), kinds: map[string]int32{}, functions: map[[3]ref]digest{}}
 }
 
 type indexedLock struct {
@@ -66,7 +71,7 @@ type indexedPath struct {
 
 // ordersOf works out only the first part of the index, which is all that most records are needed for.
 func ordersOf(t *tables) ([]LockKind, []lockgraph.Order, error) {
-	x := &indexer{decoder: newDecoder(t)}
+	x := newIndexer(t)
 	kinds := each(t.locks, func(r row) int32 { return x.scanLock(r, func(s *scanner, _ []byte) { s.skip() }).kind })
 	for _, r := range t.edges {
 		e := x.refsOf(r)
@@ -83,7 +88,7 @@ func ordersOf(t *tables) ([]LockKind, []lockgraph.Order, error) {
 }
 
 func indexOf(t *tables) ([]byte, error) {
-	x := &indexer{decoder: newDecoder(t), functions: map[[3]ref]digest{}}
+	x := newIndexer(t)
 	locks, paths := each(t.locks, x.indexLock), each(t.paths, x.indexPath)
 	if x.err != nil {
 		return nil, x.err
@@ -210,7 +215,7 @@ func (x *indexer) indexLock(r row) indexedLock {
 			shape = shape.mix(digestOf(name)).mix(digestOf(s.skip()))
 		}
 	})
-	l.names, l.shape = names, shape.mix(digestOf(x.kinds.Values[l.kind])).mix(digest(min(1, len(names))))
+	l.names, l.shape = names, shape.mix(x.digests[l.kind]).mix(digest(min(1, len(names))))
 	for _, pin := range pins {
 		// A key that is written into the SQL is a test's row like any other.
 		if slices.Contains(l.names, pin.digest()) {
@@ -251,13 +256,15 @@ func scanPair(s *scanner) (p pair) {
 }
 
 func (x *indexer) kindOf(r row) int32 {
-	number := x.kinds.Add(string(r))
-	if int(number) == len(x.decoded) {
-		kind := unmarshal[LockKind](x.decoder, bytes.Clone(r))
-		if kind.Mode == 0 || kind.Class.Kind == "" {
-			x.fail(errBareLock)
-		}
-		x.decoded = append(x.decoded, kind)
+	if number, known := x.kinds[string(r)]; known {
+		return number
 	}
+	kind := unmarshal[LockKind](x.decoder, bytes.Clone(r))
+	if kind.Mode == 0 || kind.Class.Kind == "" {
+		x.fail(errBareLock)
+	}
+	number := int32(len(x.decoded))
+	x.kinds[string(r)] = number
+	x.decoded, x.digests = append(x.decoded, kind), append(x.digests, digestOf(r))
 	return number
 }
