@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/locks/internal/held"
 	"github.com/lockdep/lockdep/locks/internal/infer"
@@ -34,8 +35,10 @@ type analyser struct {
 
 // A path is the state of the one being analysed.
 type path struct {
-	rules      *infer.Transaction
-	migration  bool
+	rules     *infer.Transaction
+	migration bool
+	// testFrames counts the outermost frames that say only which test runs it.
+	testFrames int
 	savepoints []savepoint
 	last       *executed
 	// next is the next statement's index in the example.
@@ -76,17 +79,34 @@ func (a *analyser) beginPath(statements []*executed, needsBegin bool) {
 		s.At = i
 	}
 	a.path = &path{rules: infer.NewTransaction(a.tracker, watchesDDL, migration), migration: migration, next: len(preface)}
+	sites := make([]*Site, len(statements))
+	for i, x := range statements {
+		sites[i] = x.Caller.Site
+	}
+	a.path.testFrames = callsite.SharedTestFrames(sites)
 	if needsBegin {
 		a.path.next++
 	}
 	a.tracker.BeginPath(held.Path{
-		Site: first.Site, Alone: len(statements) == 1,
+		Site: first.Site, Code: a.path.codeOf(first.Site), Alone: len(statements) == 1,
 		Muted: first.Ignored || first.IgnoredSite || migration && !watchesDDL,
 		Example: func() *Path {
 			example, cut := exampleOf(preface, statements, needsBegin)
 			return &Path{Site: first.Site, DDL: migration, Example: example, Cut: cut}
 		},
 	})
+}
+
+// codeOf identifies a site apart from the test that led to it.
+func (p *path) codeOf(site *Site) (code request.Digest) {
+	frames := callsite.Frames(site)
+	if len(frames) <= p.testFrames {
+		return request.DigestOf(site)
+	}
+	for _, frame := range frames[:len(frames)-p.testFrames] {
+		code = code.Mix(request.DigestOf(frame))
+	}
+	return code
 }
 
 func (a *analyser) endPath(committed bool) {
@@ -109,11 +129,14 @@ func (a *analyser) guarded(f func()) {
 
 func (a *analyser) runAll(statements []*executed) {
 	for _, x := range statements {
-		id := request.DigestOf(x.Caller.Site)
-		if a.path.migration { // All its statements come from one line of a migration tool.
-			id = id.Mix(request.DigestOf(x.sql()))
+		s := &held.Statement{
+			Site: x.Caller.Site, ID: request.DigestOf(x.Caller.Site), Code: a.path.codeOf(x.Caller.Site),
+			At: a.path.next, Ignored: x.Caller.Ignored, Failed: x.SQLState != "", Source: x,
 		}
-		a.tracker.BeginStatement(&held.Statement{Site: x.Caller.Site, ID: id, At: a.path.next, Ignored: x.Caller.Ignored, Failed: x.SQLState != "", Source: x})
+		if a.path.migration { // All its statements come from one line of a migration tool.
+			s.ID, s.Code = s.ID.Mix(request.DigestOf(x.sql())), s.Code.Mix(request.DigestOf(x.sql()))
+		}
+		a.tracker.BeginStatement(s)
 		a.path.last = x
 		a.path.next++
 		if x.Plan.err != nil {

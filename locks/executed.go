@@ -64,14 +64,22 @@ func (x *executed) rejected() bool {
 	return x.SQLState == inFailedTransaction || strings.HasPrefix(x.SQLState, syntaxOrAccess)
 }
 
+// count returns the number of rows in the command tag.
+func (x *executed) count() int {
+	_, number, hasCount := strings.Cut(strings.TrimPrefix(x.Tag, "INSERT 0"), " ")
+	if !hasCount || x.statement.Uncounted {
+		return request.UnknownCount
+	}
+	n, err := strconv.Atoi(number)
+	if err != nil {
+		return request.UnknownCount
+	}
+	return n
+}
+
 // forRules returns the statement as package infer takes it.
 func (x *executed) forRules() *infer.Statement {
-	s := &infer.Statement{Statement: x.statement, Names: *x.names, Sent: x, SQLState: x.SQLState, Ignored: x.Caller.Ignored}
-	count, err := strconv.Atoi(x.Tag[strings.LastIndexByte(x.Tag, ' ')+1:])
-	if err != nil || x.statement.Uncounted {
-		count = request.UnknownCount
-	}
-	s.Count = count
+	s := &infer.Statement{Statement: x.statement, Names: *x.names, Sent: x, Count: x.count(), SQLState: x.SQLState, Ignored: x.Caller.Ignored}
 	for _, column := range x.Answer {
 		values := make([]value.Value, len(column.Values))
 		for i, datum := range column.Values {

@@ -41,7 +41,8 @@ func (b *bench) tap() *bytes.Buffer {
 const (
 	mark = "/* lockdep */"
 	// Only the query that reads tables' definitions asks for this.
-	readsTables = "attisdropped"
+	readsTables  = "attisdropped"
+	checksTables = "schemasVersion"
 )
 
 func TestLaterTestsOnlyCheckTheirTables(t *testing.T) {
@@ -57,11 +58,11 @@ func TestLaterTestsOnlyCheckTheirTables(t *testing.T) {
 		conn    *pgx.Conn
 		lookups int
 	}{"on the same connection": {shared, 1}, "on a new one, which asks for the role's path too": {b.traced(cached), 2}} {
-		b.exec(b.admin, "TRUNCATE child")
+		b.exec(b.admin, "TRUNCATE child") // another connection's transaction, which could have been DDL
 		written.Reset()
 		t.Run(name, func(t *testing.T) {
 			b.repeat(c.conn, paths...)
-			if sent := written.String(); strings.Count(sent, "SET LOCAL jit") != c.lookups || strings.Contains(sent, readsTables) {
+			if sent := written.String(); strings.Count(sent, checksTables) != c.lookups || strings.Contains(sent, readsTables) {
 				t.Errorf("want %d lookups and no table read, in:\n%q", c.lookups, sent)
 			}
 		})

@@ -129,7 +129,7 @@ func (s *Session) Record(execution *Execution) {
 	defer s.mu.Unlock()
 	x := &executed{Execution: *execution, statement: s.resolve(execution.Plan.statement(execution.Command))}
 	x.omitLargeArguments()
-	names, onlyTemporary := s.names.Ran(schema.Statement{Statement: x.statement, Arguments: x}, x.SQLState != "")
+	names, onlyTemporary := s.names.Ran(schema.Statement{Statement: x.statement, Arguments: x}, schema.Outcome{Failed: x.SQLState != "", Rows: x.count()})
 	x.names = names
 	if onlyTemporary {
 		plain := *x.statement

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -230,5 +232,43 @@ func TestSessionLockKeepsItsStatement(t *testing.T) {
 	edges := b.recorder.Take().Edges
 	if len(edges) == 0 || edges[len(edges)-1].Held[0].SQL != lock {
 		t.Errorf("the last edge does not hold the lock of %q: %+v", lock, edges)
+	}
+}
+
+func (b *bench) transfer(conn *pgx.Conn, from, to int) {
+	b.exec(conn, "BEGIN")
+	b.exec(conn, "UPDATE a SET n = 0 WHERE id = $1", from)
+	b.exec(conn, "UPDATE a SET n = 1 WHERE id = $1", to)
+	b.exec(conn, "COMMIT")
+}
+
+func TestEdgesDoNotGrowWithTheTests(t *testing.T) {
+	b := newBench(t, twoTables)
+	conn := b.traced(cached)
+	edgesAfter := func(tests int) int {
+		for i := range tests {
+			from(i, func() { b.transfer(conn, 2*i+1, 2*i+2) })
+		}
+		return len(b.recorder.Take().Edges)
+	}
+	if few, many := edgesAfter(40), edgesAfter(160); few != many || few == 0 {
+		t.Errorf("40 callers left %d edges, and 160 left %d", few, many)
+	}
+}
+
+func TestOnePairBothWaysIsFoundAmongManySamples(t *testing.T) {
+	b := newBench(t, twoTables)
+	conn := b.traced(cached)
+	var transfers [][2]int
+	for i := range 50 {
+		transfers = append(transfers, [2]int{4*i + 1, 4*i + 2}, [2]int{4*i + 4, 4*i + 3})
+	}
+	transfers = append(transfers, [2]int{1001, 1002}, [2]int{1002, 1001})
+	for seed := range uint64(6) {
+		for _, pair := range transfers {
+			b.transfer(conn, pair[0], pair[1])
+		}
+		b.expect("deadlock a")
+		rand.New(rand.NewPCG(seed, 1)).Shuffle(len(transfers), reflect.Swapper(transfers))
 	}
 }

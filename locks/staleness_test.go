@@ -223,3 +223,19 @@ func TestSearchPathSetInABatch(t *testing.T) {
 		})
 	}
 }
+
+// A transaction that is taken to have written, and has not, would hide one that ran DDL.
+func TestUntracedDDLAfterAWriteThatChangedNothing(t *testing.T) {
+	const setup = `CREATE VIEW v AS TABLE b; CREATE TABLE ruled (n int); CREATE RULE r AS ON INSERT TO ruled DO INSTEAD NOTHING;
+		CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NEW; END $$;
+		CREATE TRIGGER t INSTEAD OF UPDATE ON v FOR EACH ROW EXECUTE FUNCTION f()`
+	for _, write := range []string{"UPDATE b SET n = 1 WHERE id = 7", "UPDATE v SET n = 1", "INSERT INTO ruled VALUES (1)", "EXPLAIN UPDATE b SET n = 1"} {
+		b := newBench(t, twoTables+setup)
+		conn := b.traced(cached)
+		b.run(conn, bThenChild...)
+		b.exec(conn, write)
+		b.exec(b.admin, addKey)
+		t.Run("next", func(*testing.T) { b.run(conn, slices.Concat(aThenB, bThenChild)...) })
+		b.expect("deadlock a, b")
+	}
+}

@@ -101,3 +101,23 @@ var (
 
 // wrapsDriver reports whether a frame is a method that is named like one of a driver's.
 func wrapsDriver(f model.Frame) bool { return driverMethod.MatchString(withoutClosure(f.Function)) }
+
+// SharedTestFrames counts the outermost frames that say only which test ran a path.
+// They are test code, the same at all its sites, and they call one function that is
+// no wrapper. So no report or baseline names them, except to list the tests.
+func SharedTestFrames(sites []*model.Site) (count int) {
+	first := Frames(sites[0])
+	for n := 1; n < len(first) && IsTestCode(first[len(first)-n]); n++ {
+		frame, callee := first[len(first)-n], first[len(first)-n-1]
+		for _, site := range sites {
+			frames := Frames(site)
+			if len(frames) <= n || frames[len(frames)-n] != frame || frames[len(frames)-n-1].Function != callee.Function {
+				return count
+			}
+		}
+		if !wrapsDriver(callee) && !isGenerated(callee) && Enclosing(callee.Function) != Enclosing(frame.Function) {
+			count = n
+		}
+	}
+	return count
+}

@@ -34,8 +34,9 @@ type Server float64
 
 // A State is the result of a check.
 type State struct {
-	Server   Server `json:"server"`
-	Database string `json:"database"`
+	Server   Server   `json:"server"`
+	Database string   `json:"database"`
+	Progress Progress `json:"progress"`
 	// Path has the schemas in which the connection finds a name, in order.
 	Path []string `json:"path"`
 	// Schemas has the names of those that were searched and exist.

@@ -16,8 +16,8 @@ const (
 )
 
 func (t *Tracker) callOf(l request.Lock) *call {
-	id := l.Class.ID.Mix(request.Digest(l.Mode)<<16 | request.Digest(l.Flags)).Mix(t.statement.ID).Mix(l.Through.Digest())
-	return &call{Lock: l, statement: t.statement, id: id}
+	what := l.Class.ID.Mix(request.Digest(l.Mode)<<16 | request.Digest(l.Flags)).Mix(l.Through.Digest())
+	return &call{Lock: l, statement: t.statement, id: what.Mix(t.statement.ID), code: what.Mix(t.statement.Code)}
 }
 
 // Lock implements [request.Receiver].
@@ -184,7 +184,8 @@ func (t *Tracker) AwaitSnapshots(l request.Lock) {
 			r = request.Row{Names: lock.instances[0], Keys: 1}
 		}
 		snapshot := *lock.call
-		snapshot.Class, snapshot.Mode, snapshot.id = l.Class, model.OpenSnapshot, lock.id.Mix(l.Class.ID).Mix(t.statement.ID)
+		snapshot.Class, snapshot.Mode = l.Class, model.OpenSnapshot
+		snapshot.id, snapshot.code = lock.id.Mix(t.statement.ID), lock.code.Mix(t.statement.Code)
 		t.held, t.shared = set{session: original.session[:i]}, sharedLocks{}
 		t.held.hold(&snapshot, request.Row{}, 1)
 		t.waitFor(wait{call: lock.call, row: r})

@@ -30,20 +30,14 @@ type Collector struct {
 
 // collected is what Take drains.
 type collected struct {
-	edges   []*model.Edge
-	samples map[request.Digest][]request.Digest // the evidence kept for each shape
-	perSite map[*model.Site]int
-	notes   []model.Note
-	noted   map[model.Note]bool
-	classes map[model.Class]bool
-	watched model.Watched
-}
-
-// A sample identifies an edge: shape all but its rows, and evidence those.
-type sample struct {
-	shape, evidence request.Digest
-	// limit is how many edges of this shape to keep.
-	limit int
+	edges     []*model.Edge
+	samples   map[request.Digest]*samples // by shape
+	reversals reversals
+	perSite   map[*model.Site]int
+	notes     []model.Note
+	noted     map[model.Note]bool
+	classes   map[model.Class]bool
+	watched   model.Watched
 }
 
 // Take returns all that has been collected, and starts afresh.
@@ -85,30 +79,6 @@ func (c *Collector) addNote(note model.Note, sql func() string) {
 	put(&c.noted, note, true)
 	note.SQL = sql()
 	c.notes = append(c.notes, note)
-}
-
-// admit reports whether an edge is new enough to keep.
-func (c *Collector) admit(s sample, from *Statement) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	kept := c.samples[s.shape]
-	if len(kept) >= s.limit || slices.Contains(kept, s.evidence) {
-		return false
-	}
-	if len(c.edges) >= maxEdges || c.perSite[from.Site] >= maxEdgesPerSite && !c.UnlimitedSites.Load() {
-		c.addNote(model.Note{Kind: model.Limit, Site: from.Site, Message: fmt.Sprintf(
-			"edges past the limit of %d for one call site, or %d in all, were dropped", maxEdgesPerSite, maxEdges)}, from.Source.Text)
-		return false
-	}
-	put(&c.samples, s.shape, append(kept, s.evidence))
-	put(&c.perSite, from.Site, c.perSite[from.Site]+1)
-	return true
-}
-
-func (c *Collector) addEdge(edge model.Edge) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.edges = append(c.edges, &edge)
 }
 
 func (c *Collector) count(counts model.Watched) {

@@ -7,12 +7,6 @@ import (
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// A few sets of rows are kept for each edge, and more where the order within one class is at stake.
-const (
-	samplesBetweenClasses = 3
-	samplesWithinClass    = 16
-)
-
 // A wait is a request for one row, or for unnamed ones, at the moment when it could block.
 type wait struct {
 	*call
@@ -27,19 +21,28 @@ func (t *Tracker) waitFor(w wait) {
 	if w.overlap.covered || w.Flags.Has(request.NoWait|request.Ignored) || t.path.Muted || t.overflowed {
 		return
 	}
-	s := sample{shape: w.id.Mix(request.DigestOf(w.overlap)).Mix(request.DigestOf(t.path.Site)), limit: samplesBetweenClasses}
+	s := sample{shape: w.code.Mix(request.DigestOf(w.overlap)).Mix(t.path.Code), site: t.path.Site, limit: samplesBetweenClasses}
 	holds := false
 	for e := range t.held.locks {
-		s.shape, s.evidence, holds = s.shape.Mix(e.id), s.evidence.Mix(e.evidence), true
-		if e.Class.ID == w.Class.ID && w.Class.Kind != model.Table {
-			s.shape, s.limit = s.shape.Mix(request.DigestOf(e.positionOf(w))), samplesWithinClass
+		s.shape, s.rows, holds = s.shape.Mix(e.code), s.rows.Mix(e.evidence), true
+		if e.Class.ID != w.Class.ID || w.Class.Kind == model.Table {
+			continue
+		}
+		p := e.positionOf(w)
+		s.shape, s.limit = s.shape.Mix(request.DigestOf(p)), samplesWithinClass
+		if p.order != (model.Order{}) && w.row.Names != nil {
+			s.pairs = appendPairs(s.pairs, e, w.row.Names[0])
 		}
 	}
 	if w.row.Names != nil {
-		s.evidence = s.evidence.Mix(request.DigestOf(w.row.Names[0].Value))
+		s.rows = s.rows.Mix(request.DigestOf(w.row.Names[0].Value))
 	}
-	if holds && t.collector.admit(s, t.statement) {
-		t.collector.addEdge(t.edge(w))
+	if !holds {
+		return
+	}
+	if isNew := t.collector.admit(s, t.statement); isNew || s.pairs != nil {
+		edge := t.edge(w)
+		t.collector.add(&candidate{edge: &edge, shape: s.shape, kept: isNew}, s.pairs)
 	}
 }
 

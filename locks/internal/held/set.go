@@ -14,8 +14,9 @@ const maxInstances = 16
 type call struct {
 	request.Lock
 	statement *Statement
-	// id is the same for requests that the same code makes in the same way.
-	id request.Digest
+	// id is the same for requests that the same code makes in the same way, and code
+	// is so even if different tests run it.
+	id, code request.Digest
 }
 
 // An entry is all that one call, however often repeated, has taken. So a loop adds no edges.

@@ -13,6 +13,8 @@ import (
 // A Path is one transaction, or a statement outside any.
 type Path struct {
 	Site *model.Site
+	// Code is that of its first statement.
+	Code request.Digest
 	// Muted leaves it out, but for the session-level locks that it leaves behind.
 	Muted bool
 	// Alone is set when it has one statement.
@@ -26,6 +28,8 @@ type Statement struct {
 	Site *model.Site
 	// ID is the same for statements whose locks count as one, such as those of a loop.
 	ID request.Digest
+	// Code is like ID, but is the same whichever test runs the statement.
+	Code request.Digest
 	// At is its index in the path's example.
 	At              int
 	Ignored, Failed bool

@@ -35,6 +35,7 @@ type Connection struct {
 	hasQueried bool // it has its MVCC snapshot
 	lookedUp   bool
 	migrated   bool
+	hasWritten bool // so the server has surely given it a number
 }
 
 // A pending statement ran without all that it needs. Its scope moves to a later
@@ -62,7 +63,7 @@ func (c *Connection) LookUp(next []Statement, sender func() Sender, query catalo
 		c.running = c.snapshot()
 		return
 	}
-	if c.isStale(next, sender) {
+	if c.isStale(next[0].Statement, sender, query) {
 		c.current = nil
 	}
 	s := c.snapshot()
@@ -102,17 +103,25 @@ func takesSnapshot(statement *parser.Statement) bool {
 
 // isStale reports whether definitions may have changed since the snapshot began. New
 // senders count once in a transaction, or a busy process would check before every statement.
-func (c *Connection) isStale(next []Statement, sender func() Sender) bool {
+func (c *Connection) isStale(next *parser.Statement, sender func() Sender, query catalog.Query) bool {
 	if !c.lookedUp {
 		c.cache.greet(sender())
 	}
 	s := c.current
-	if s == nil || s.migrations != c.cache.migrations.Load() || !c.lookedUp && s.newSenders != c.cache.newSenders.Load() {
+	if s == nil || s.migrations != c.cache.migrations.Load() {
 		return true
 	}
 	// A table that was absent is unlikely to be named again unless it is there by now.
 	now := Scope{s, c.history.now}
-	return slices.ContainsFunc(next[0].Tables, func(use parser.TableUse) bool { return now.IsAbsent(use.Name, "") })
+	if slices.ContainsFunc(next.Tables, func(use parser.TableUse) bool { return now.IsAbsent(use.Name, "") }) {
+		return true
+	}
+	newSenders := c.cache.newSenders.Load()
+	if c.lookedUp || s.newSenders == newSenders {
+		return false
+	}
+	s.newSenders = newSenders
+	return !s.isUntouched(query)
 }
 
 // walkAll reports whether the snapshot has all that the pending and the next statements need.
@@ -157,19 +166,36 @@ func (c *Connection) Identifies(statement *parser.Statement, table catalog.OID, 
 	return d == nil || s.describe(d).Identifies(number)
 }
 
+// An Outcome is how a statement ended.
+type Outcome struct {
+	Failed bool
+	// Rows is the count in its command tag, if that has one.
+	Rows int
+}
+
+// writesPlainTable reports whether the rows that a statement counts are ones that it wrote in this database.
+func (s Scope) writesPlainTable(statement *parser.Statement) bool {
+	if statement.Query == nil || statement.Query.Target == nil {
+		return false
+	}
+	d, _ := s.find(statement.Query.Target.Table, "")
+	return d != nil && d.Kind == "r" && !d.HasRules
+}
+
 // Ran returns the scope in which to analyse a statement that has just ended. Until
 // [Connection.Waiting] is false, a later lookup may still improve it. onlyTemporary
 // is set for DDL on the session's own tables alone, which is no migration.
-func (c *Connection) Ran(statement Statement, failed bool) (scope *Scope, onlyTemporary bool) {
+func (c *Connection) Ran(statement Statement, outcome Outcome) (scope *Scope, onlyTemporary bool) {
 	scope = &Scope{c.running, c.history.now}
 	indirect, complete := scope.walk(statement.Statement)
 	outdated := c.current != c.running && statement.Command != parser.Define
 	if (!complete || outdated) && namesAnything(statement.Statement) {
 		c.await(statement.Statement, scope)
 	}
-	if failed {
+	if outcome.Failed {
 		return scope, false
 	}
+	c.hasWritten = c.hasWritten || outcome.Rows > 0 && scope.writesPlainTable(statement.Statement)
 	c.hasQueried = c.hasQueried || takesSnapshot(statement.Statement)
 	onlyTemporary = c.history.now.definesOnlyTemporary(statement.Statement)
 	c.history.follow(statement)
@@ -214,6 +240,9 @@ func (c *Connection) EndTransaction(committed bool) {
 	if c.migrated || c.running.err != nil {
 		c.current = nil
 	}
+	if c.hasWritten {
+		c.running.ownWrites++
+	}
 	c.history.endTransaction(committed)
-	c.hasQueried, c.lookedUp, c.migrated = false, false, false
+	c.hasQueried, c.lookedUp, c.migrated, c.hasWritten = false, false, false, false
 }

@@ -97,6 +97,7 @@ func (s *snapshot) takePath(state catalog.State, now settings) {
 	}
 	if !s.checked {
 		s.checked, s.server, s.database, s.schemasVersion = true, state.Server, state.Database, state.SchemasVersion
+		s.progress, s.ownWrites = state.Progress, 0
 		delete(s.paths, now)
 	}
 	if _, known := s.paths[now]; !known {
@@ -215,4 +216,18 @@ func (s *snapshot) takeFunctions(query catalog.Query, objects []catalog.Object) 
 		s.functions[f.OID] = f
 	}
 	return err
+}
+
+// isUntouched reports whether the connection's own transactions are all that the server
+// has run since the snapshot was last current. Nobody else can then have run DDL.
+func (s *snapshot) isUntouched(query catalog.Query) bool {
+	if !s.checked {
+		return false
+	}
+	now, err := query.Progress()
+	if err != nil || !now.OnlyEnded(s.ownWrites, s.progress) {
+		return false
+	}
+	s.progress, s.ownWrites = now, 0
+	return true
 }

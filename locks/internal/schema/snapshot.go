@@ -21,6 +21,11 @@ type snapshot struct {
 	schemasVersion catalog.Version
 	paths          map[settings][]string
 
+	// progress is the server's when the snapshot was last known to be current, and
+	// ownWrites counts the connection's own writing transactions since.
+	progress  catalog.Progress
+	ownWrites uint64
+
 	// Each name has its schema. A zero or nil value means that there is no such thing.
 	tableOIDs    map[catalog.Name]catalog.OID
 	functionOIDs map[catalog.Name][]catalog.OID
