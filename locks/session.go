@@ -34,6 +34,10 @@ const (
 	maxFinishedBytes  = 1 << 20
 )
 
+// minFinishedBytes is some sixty statements. Analysed one at a time, between two waits
+// for the server, each would find the processor's caches cold and take twice as long.
+const minFinishedBytes = 32 << 10
+
 // Session starts to follow a connection. The server itself says which database
 // that is on, so the argument may be any text.
 func (l *Ledger) Session(database string) *Session {
@@ -202,11 +206,11 @@ func (s *Session) considerSandbox(t *transaction, ender *Caller) {
 }
 
 // CatchUp works out the locks of the transactions that have ended, unless they
-// wait for a lookup. It is best called while the server is busy.
+// wait for a lookup or are still few. It is best called while the server is busy.
 func (s *Session) CatchUp() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.names.Waiting() {
+	if !s.names.Waiting() && s.finishedBytes >= minFinishedBytes {
 		s.analyseFinished()
 	}
 }

@@ -18,6 +18,8 @@ type Probe struct {
 	TableOIDs, FunctionOIDs    []OID
 	// Dependents has the tables whose [Dependents] to check.
 	Dependents []OID
+	// Referenced has the tables of which to learn the columns that foreign keys may refer to.
+	Referenced []OID
 }
 
 // An Object is a table or function that a check found.
@@ -46,6 +48,8 @@ type State struct {
 
 	Tables     []Object `json:"tables"`
 	Dependents []Object `json:"dependents"`
+	// Referenced has column numbers, by table.
+	Referenced map[OID][]int `json:"referenced"`
 	// Functions is sorted by OID, and leaves out those written in C.
 	Functions []Object `json:"functions"`
 }

@@ -13,6 +13,14 @@ SELECT pg_catalog.json_build_object(
     SELECT pg_catalog.json_build_object('oid', c.oid::int8, 'version', {{template "dependents version"}})
     FROM pg_catalog.unnest({{oids .Dependents}}) c (oid))
 {{- end}}
+{{- if .Referenced}},
+  'referenced', (
+    SELECT pg_catalog.json_object_agg(c.oid, ARRAY(
+      SELECT DISTINCT refobjsubid FROM pg_catalog.pg_depend
+      WHERE refclassid = 'pg_catalog.pg_class'::pg_catalog.regclass AND refobjid = c.oid
+        AND deptype = 'n' AND classid = 'pg_catalog.pg_constraint'::pg_catalog.regclass))
+    FROM pg_catalog.unnest({{oids .Referenced}}) c (oid))
+{{- end}}
 {{- if or .Functions .FunctionOIDs}},
   'functions', ARRAY(
     SELECT pg_catalog.json_build_object('oid', p.oid::int8, 'schema', p.pronamespace::int8, 'name', p.proname, 'version', {{template "function version"}})

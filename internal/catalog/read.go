@@ -9,6 +9,9 @@ import (
 type VersionedTable struct {
 	Table
 	Version Version `json:"version"`
+	// Owners names its nearer ancestors by foreign key, once for each way to reach
+	// them. The version covers only the parents among them.
+	Owners []string `json:"owners"`
 	// IndexOf is set when the relation is an index, and is its table.
 	IndexOf OID `json:"indexOf"`
 	// Incomplete is set when another session's lock kept a definition from being read.

@@ -6,6 +6,14 @@ SELECT pg_catalog.to_json(ARRAY(
     'root', CASE WHEN c.relispartition THEN pg_catalog.pg_partition_root(c.oid)::oid::int8 END,
     'indexOf', CASE WHEN c.relkind IN ('i', 'I') THEN (SELECT indrelid::int8 FROM pg_catalog.pg_index WHERE indexrelid = c.oid) END,
     'hasRules', c.relhasrules AND EXISTS (SELECT FROM pg_catalog.pg_rewrite WHERE ev_class = c.oid AND ev_type <> '1' OFFSET 0),
+    'owners', ARRAY(
+      WITH RECURSIVE up (oid, depth) AS (
+        SELECT c.oid, 0
+        UNION ALL SELECT k.confrelid, depth + 1 FROM up, LATERAL (
+          SELECT confrelid FROM pg_catalog.pg_constraint
+          WHERE conrelid = up.oid AND contype = 'f' AND conparentid = 0 AND (depth = 0 OR confrelid <> conrelid) OFFSET 0) k
+        WHERE depth = 0 OR depth < 5 AND up.oid <> c.oid)
+      SELECT (SELECT relname FROM pg_catalog.pg_class WHERE oid = up.oid) FROM up WHERE depth > 0 LIMIT 64),
     'columns', ARRAY(
       SELECT pg_catalog.json_build_object('name', a.attname, 'number', a.attnum,
         'type', (SELECT coalesce((SELECT b.typname FROM pg_catalog.pg_type b WHERE b.oid = t.typbasetype), t.typname)

@@ -92,7 +92,7 @@ type sharedLocks struct {
 
 func (s *sharedLocks) update(held *set) []model.Lock {
 	if s.changes != held.changes || cap(s.locks) < len(held.session)+len(held.entries) {
-		const roomToGrow = 6
+		const roomToGrow = 4
 		kept := s.locks
 		if s.changes != held.changes {
 			kept = nil

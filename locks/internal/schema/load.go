@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// readAhead is how many more tables are read along with one that is quite new.
+	// readAhead is how many more tables are read along with one that a statement
+	// names and that is quite new.
 	readAhead = 16
 	// maxPaths bounds the search paths that a connection remembers.
 	maxPaths = 256
@@ -55,7 +56,7 @@ func (s *snapshot) check(query catalog.Query, probe catalog.Probe, now settings)
 	s.takePath(state, now)
 	isSystem := func(o catalog.Object) bool { return state.NameOf(o).Schema == "pg_catalog" }
 	state.Functions = slices.DeleteFunc(state.Functions, isSystem)
-	if err := s.takeTables(query, state.Tables); err != nil {
+	if err := s.takeTables(query, state.Tables, len(probe.TableOIDs) == 0); err != nil {
 		return err
 	}
 	if err := s.takeDependents(query, state.Dependents); err != nil {
@@ -131,6 +132,9 @@ func (s *snapshot) takeNames(probe catalog.Probe, state catalog.State) {
 	for _, oid := range probe.Dependents {
 		putIfNew(s.dependents, oid, nil)
 	}
+	for _, oid := range probe.Referenced {
+		putIfNew(s.referenced, oid, state.Referenced[oid])
+	}
 	for _, oid := range probe.FunctionOIDs {
 		putIfNew(s.functions, oid, nil)
 	}
@@ -164,13 +168,14 @@ func share[T any](s *snapshot, cached *map[objectID]*T, oid catalog.OID, object 
 	put(cached, objectID{s.server, oid}, object)
 }
 
-func (s *snapshot) takeTables(query catalog.Query, objects []catalog.Object) error {
+func (s *snapshot) takeTables(query catalog.Query, objects []catalog.Object, mayReadAhead bool) error {
 	unread := takeCached(s, objects, &s.cache.tables, s.tables, func(d *definition) catalog.Version { return d.Version })
 	if len(unread) == 0 {
 		return nil
 	}
 	ahead := 0
-	if slices.ContainsFunc(objects, func(o catalog.Object) bool { return slices.Contains(unread, o.OID) && !s.cache.hasMet(o.Name) }) {
+	isNew := func(o catalog.Object) bool { return slices.Contains(unread, o.OID) && !s.cache.hasMet(o.Name) }
+	if mayReadAhead && slices.ContainsFunc(objects, isNew) {
 		ahead = readAhead
 	}
 	tables, err := query.ReadTables(unread, ahead)

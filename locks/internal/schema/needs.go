@@ -15,7 +15,7 @@ import (
 type need struct {
 	oid    catalog.OID
 	access parser.Access
-	// changesKey is set for an update of a column to which foreign keys could refer.
+	// changesKey is set for an update of a column to which a foreign key refers.
 	changesKey bool
 	names      names
 	path       FunctionPath
@@ -140,11 +140,6 @@ func (s Scope) needClass(d *definition) {
 	}
 	s.once(need{oid: d.OID, access: referredTo}, func() effects {
 		root := s.snapshot.rootOf(d)
-		for _, used := range s.snapshot.ownersOf(root, nil, 0) {
-			if used != nil {
-				s.snapshot.cache.useTable(s.snapshot.used, used.Name)
-			}
-		}
 		s.snapshot.cache.useTable(s.snapshot.used, root.Name)
 		s.snapshot.cache.useTable(s.snapshot.used, d.Name)
 		return 0
@@ -152,7 +147,7 @@ func (s Scope) needClass(d *definition) {
 }
 
 func (s Scope) needTable(d *definition, access parser.Access, sets []string) effects {
-	changesKey := slices.ContainsFunc(d.Keys, func(key catalog.Key) bool { return key.NamesRows() && Overlaps(key.Columns, sets) })
+	changesKey := s.setsReferenced(d, sets)
 	return s.once(need{oid: d.OID, access: access, changesKey: changesKey || d.Kind == catalog.View && len(sets) > 0}, func() (found effects) {
 		s.needClass(d)
 		if d.Kind == catalog.View {
@@ -165,6 +160,20 @@ func (s Scope) needTable(d *definition, access parser.Access, sets []string) eff
 			found |= s.needChildren(d, access&parser.Deletes != 0)
 		}
 		return found
+	})
+}
+
+// setsReferenced reports whether a foreign key may refer to any of these columns.
+func (s Scope) setsReferenced(d *definition, sets []string) bool {
+	if !slices.ContainsFunc(d.Keys, func(key catalog.Key) bool { return key.NamesRows() && Overlaps(key.Columns, sets) }) {
+		return false
+	}
+	referenced, known := s.snapshot.referenced[d.OID]
+	if !known {
+		want(s.snapshot, &s.snapshot.wanted.Referenced, d.OID)
+	}
+	return slices.ContainsFunc(d.Columns, func(c catalog.Column) bool {
+		return slices.Contains(referenced, c.Number) && slices.Contains(sets, c.Name)
 	})
 }
 

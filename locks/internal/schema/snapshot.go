@@ -32,6 +32,7 @@ type snapshot struct {
 	tables       map[catalog.OID]*definition
 	dependents   map[catalog.OID]*catalog.Dependents
 	functions    map[catalog.OID]*Function
+	referenced   map[catalog.OID][]int
 
 	described map[catalog.OID]*Table
 	used      *usage
@@ -48,7 +49,7 @@ func (c *Cache) newSnapshot(before *snapshot) *snapshot {
 		cache: c, migrations: c.migrations.Load(), newSenders: c.newSenders.Load(),
 		tableOIDs: map[catalog.Name]catalog.OID{}, functionOIDs: map[catalog.Name][]catalog.OID{},
 		tables: map[catalog.OID]*definition{}, dependents: map[catalog.OID]*catalog.Dependents{}, functions: map[catalog.OID]*Function{},
-		described: map[catalog.OID]*Table{}, used: &usage{}, needs: needs{followed: map[need]effects{}},
+		referenced: map[catalog.OID][]int{}, described: map[catalog.OID]*Table{}, used: &usage{}, needs: needs{followed: map[need]effects{}},
 	}
 	if before != nil {
 		s.server, s.database, s.schemasVersion, s.paths = before.server, before.database, before.schemasVersion, before.paths

@@ -99,15 +99,10 @@ func (s *snapshot) describe(d *definition) *Table {
 	}
 	root := s.rootOf(d)
 	t := &Table{
-		Table: s.withCurrentKeys(d), Query: d.query, Conditions: d.conditions,
+		Table: s.withCurrentKeys(d), Query: d.query, Conditions: d.conditions, Owners: root.Owners,
 		Whole: request.NewClass(model.Table, root.Name, root.shape), Rows: request.NewClass(model.Rows, root.Name, root.shape),
 		Private: d.Temporary || d.Kind == catalog.Sequence,
 		Origins: make([]Origin, len(d.Columns)), inKey: make([]bool, len(d.Columns)),
-	}
-	for _, owner := range s.ownersOf(root, nil, 0) {
-		if owner != nil {
-			t.Owners = append(t.Owners, owner.Name)
-		}
 	}
 	for i, column := range d.Columns {
 		t.Origins[i] = Origin{root.Name, column.Name}
@@ -161,23 +156,4 @@ func (s *snapshot) withCurrentKeys(d *definition) *catalog.Table {
 	whole := dependents.With(t)
 	whole.ReferencedBy = current(whole.ReferencedBy, dependents.Numbers)
 	return whole
-}
-
-// ownersOf lists a table's nearer ancestors by foreign key, with nil for one that is unread.
-func (s *snapshot) ownersOf(d *definition, owners []*definition, depth int) []*definition {
-	const maxDepth, maxOwners = 4, 64
-	for _, key := range d.References {
-		if len(owners) >= maxOwners {
-			break
-		}
-		parent := s.table(key.Parent)
-		if parent == d && depth > 0 {
-			continue
-		}
-		owners = append(owners, parent)
-		if parent != nil && parent != d && depth < maxDepth {
-			owners = s.ownersOf(parent, owners, depth+1)
-		}
-	}
-	return owners
 }
