@@ -15,8 +15,10 @@ func (p *Progress) UnmarshalText(text []byte) error {
 	return err
 }
 
-// Progress is the cheapest of queries.
-func (q Query) Progress() (Progress, error) { return ask[Progress](q, "progress.sql", struct{}{}) }
+// Progress reads no table, so it needs no preamble and is the cheapest of queries.
+func (q Query) Progress() (Progress, error) {
+	return decode[Progress](q(mark + "SELECT pg_catalog.to_json(pg_catalog.pg_current_snapshot())"))
+}
 
 // OnlyEnded reports whether at most so many transactions have ended since an earlier time.
 func (p Progress) OnlyEnded(count uint64, since Progress) bool {

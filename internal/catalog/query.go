@@ -37,7 +37,10 @@ func ask[Result, Argument any](query Query, file string, argument Argument) (res
 	if err := templates.ExecuteTemplate(&sql, file, argument); err != nil {
 		return result, err
 	}
-	text, err := query(sql.String())
+	return decode[Result](query(sql.String()))
+}
+
+func decode[Result any](text []byte, err error) (result Result, _ error) {
 	if err != nil {
 		return result, err
 	}

@@ -174,7 +174,7 @@ func (t *Tracker) UnlockAll() {
 func (t *Tracker) AwaitSnapshots(l request.Lock) {
 	t.waitFor(wait{call: t.callOf(l)})
 	original := t.held
-	defer func() { t.held, t.shared = original, sharedLocks{} }()
+	defer func() { t.replaceHeld(original) }()
 	for i, lock := range original.session {
 		if lock.Flags.Has(request.NoWait) {
 			continue
@@ -186,8 +186,13 @@ func (t *Tracker) AwaitSnapshots(l request.Lock) {
 		snapshot := *lock.call
 		snapshot.Class, snapshot.Mode = l.Class, model.OpenSnapshot
 		snapshot.id, snapshot.code = lock.id.Mix(t.statement.ID), lock.code.Mix(t.statement.Code)
-		t.held, t.shared = set{session: original.session[:i]}, sharedLocks{}
+		t.replaceHeld(set{session: original.session[:i]})
 		t.held.hold(&snapshot, request.Row{}, 1)
 		t.waitFor(wait{call: lock.call, row: r})
 	}
+}
+
+func (t *Tracker) replaceHeld(held set) {
+	t.shared.settle()
+	t.held = held
 }

@@ -41,16 +41,15 @@ func (t *Tracker) waitFor(w wait) {
 		return
 	}
 	if isNew := t.collector.admit(s, t.statement); isNew || s.pairs != nil {
-		edge := t.edge(w)
-		t.collector.add(&candidate{edge: &edge, shape: s.shape, kept: isNew}, s.pairs)
+		t.found = append(t.found, &candidate{edge: t.edge(w), shape: s.shape, pairs: s.pairs, kept: isNew})
 	}
 }
 
-func (t *Tracker) edge(w wait) model.Edge {
+func (t *Tracker) edge(w wait) *model.Edge {
 	if t.example == nil {
 		t.example = t.path.Example()
 	}
-	edge := model.Edge{Path: t.example, Want: w.lock(), Held: t.shared.update(&t.held)}
+	edge := &model.Edge{Path: t.example, Want: w.lock(), Held: t.shared.update(&t.held)}
 	edge.Want.Pins = w.Pins
 	edge.Want.Over, edge.Want.Assumed = (w.overlap.modes | w.overlap.assumed).strongest(), w.overlap.assumed&^w.overlap.modes != 0
 	edge.Want.Uncertain = edge.Want.Uncertain || w.overlap.doubtful
@@ -70,7 +69,19 @@ func (t *Tracker) edge(w wait) model.Edge {
 		}
 		i++
 	}
+	if isShared {
+		t.shared.edges = append(t.shared.edges, edge)
+	}
 	return edge
+}
+
+// handOver gives the collector the edges found so far.
+func (t *Tracker) handOver() {
+	t.shared.settle()
+	for _, found := range t.found {
+		t.collector.add(found)
+	}
+	t.found = nil
 }
 
 func (c *call) lock() model.Lock {
@@ -88,16 +99,14 @@ type sharedLocks struct {
 	locks []model.Lock
 	// changes is the set's count when they were written out.
 	changes int
+	// edges each hold the first so many of them.
+	edges []*model.Edge
 }
 
 func (s *sharedLocks) update(held *set) []model.Lock {
-	if s.changes != held.changes || cap(s.locks) < len(held.session)+len(held.entries) {
-		const roomToGrow = 4
-		kept := s.locks
-		if s.changes != held.changes {
-			kept = nil
-		}
-		s.locks, s.changes = append(make([]model.Lock, 0, len(held.session)+len(held.entries)+roomToGrow), kept...), held.changes
+	if s.changes != held.changes {
+		s.settle()
+		s.changes = held.changes
 	}
 	i := 0
 	for e := range held.locks {
@@ -108,5 +117,14 @@ func (s *sharedLocks) update(held *set) []model.Lock {
 		}
 		i++
 	}
-	return slices.Clip(s.locks)
+	return s.locks
+}
+
+// settle moves the edges to one array of the final size, and starts afresh.
+func (s *sharedLocks) settle() {
+	final := slices.Clone(s.locks)
+	for _, edge := range s.edges {
+		edge.Held = slices.Clip(final[:len(edge.Held)])
+	}
+	*s = sharedLocks{}
 }

@@ -87,6 +87,7 @@ func appendPairs(pairs []pair, e *entry, wanted model.Name) []pair {
 type candidate struct {
 	edge  *model.Edge
 	shape request.Digest
+	pairs []pair
 	kept  bool
 }
 
@@ -102,7 +103,7 @@ func (r *reversals) find(p pair) *candidate {
 	return cmp.Or(r.kept[p], r.recent[p], r.older[p])
 }
 
-func (r *reversals) remember(c *candidate, pairs []pair) {
+func (r *reversals) remember(c *candidate) {
 	into := &r.kept
 	if !c.kept {
 		into = &r.recent
@@ -111,18 +112,18 @@ func (r *reversals) remember(c *candidate, pairs []pair) {
 		}
 		r.count++
 	}
-	for _, p := range pairs {
+	for _, p := range c.pairs {
 		put(into, p, c)
 	}
 }
 
-func (c *Collector) add(latest *candidate, pairs []pair) {
+func (c *Collector) add(latest *candidate) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if latest.kept {
 		c.edges = append(c.edges, latest.edge)
 	}
-	for _, p := range pairs {
+	for _, p := range latest.pairs {
 		reverse := c.reversals.find(pair{p.wanted, p.held})
 		same := c.reversals.kept[p]
 		if reverse == nil || reverse.kept && same != nil && same.shape == latest.shape {
@@ -132,7 +133,7 @@ func (c *Collector) add(latest *candidate, pairs []pair) {
 		c.keepReversed(reverse, pair{p.wanted, p.held})
 		break
 	}
-	c.reversals.remember(latest, pairs)
+	c.reversals.remember(latest)
 }
 
 func (c *Collector) keepReversed(reversed *candidate, p pair) {

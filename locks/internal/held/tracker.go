@@ -64,6 +64,8 @@ type pathState struct {
 	branches []int
 	setAside map[request.Join][]addition
 	shared   sharedLocks
+	// found has the edges that the collector has admitted and not yet been given.
+	found []*candidate
 }
 
 // Tracker starts to follow a connection.
@@ -81,7 +83,7 @@ func (t *Tracker) SessionStatements() (statements []*Statement) {
 
 // BeginPath starts a path, which holds only the session-level locks.
 func (t *Tracker) BeginPath(path Path) {
-	const usualLocks = 10
+	const usualLocks = 6
 	t.path, t.held.entries, t.held.log = path, make([]entry, 0, usualLocks), make([]addition, 0, usualLocks)
 	if !path.Muted {
 		t.counts.Transactions++
@@ -90,6 +92,7 @@ func (t *Tracker) BeginPath(path Path) {
 
 // EndPath lets go of all but the session-level locks.
 func (t *Tracker) EndPath() {
+	t.handOver()
 	t.countClasses()
 	t.held, t.pathState = set{session: t.held.session}, pathState{}
 }
@@ -160,8 +163,9 @@ func (t *Tracker) countClasses() {
 	}
 }
 
-// Count gives the collector what has been watched, with so many more statements.
+// Count gives the collector what has been found and watched, with so many more statements.
 func (t *Tracker) Count(statements int) {
+	t.handOver()
 	t.counts.Statements += statements
 	t.collector.count(t.counts)
 	t.counts = model.Watched{}
