@@ -34,9 +34,9 @@ const (
 	maxFinishedBytes  = 1 << 20
 )
 
-// minFinishedBytes is some sixty statements. Analysed one at a time, between two waits
+// minFinishedBytes is some 250 statements. Analysed one at a time, between two waits
 // for the server, each would find the processor's caches cold and take twice as long.
-const minFinishedBytes = 32 << 10
+const minFinishedBytes = 128 << 10
 
 // Session starts to follow a connection. The server itself says which database
 // that is on, so the argument may be any text.

@@ -22,6 +22,9 @@ func (t *Tracker) waitFor(w wait) {
 		return
 	}
 	s := sample{shape: w.code.Mix(request.DigestOf(w.overlap)).Mix(t.path.Code), site: t.path.Site, limit: samplesBetweenClasses}
+	if w.Class.Kind == model.Table {
+		s.limit = samplesOfTableLock
+	}
 	holds := false
 	for e := range t.held.locks {
 		s.shape, s.rows, holds = s.shape.Mix(e.code), s.rows.Mix(e.evidence), true

@@ -15,6 +15,7 @@ import (
 const (
 	// Each shape of edge is kept with a few sets of rows, and with more where the order
 	// within one class is at stake. It is also kept for a few tests, for the report to name.
+	samplesOfTableLock    = 1
 	samplesBetweenClasses = 3
 	samplesWithinClass    = 16
 	samplesOfTests        = 3

@@ -33,10 +33,11 @@ func (sc *scope) value(e *parser.Expr) vector {
 	case parser.Column:
 		return sc.column(e)
 	case parser.Call:
-		if _, done := sc.results[e]; !done {
-			put(&sc.results, e, sc.tx.identified(sc.call(e)))
+		if sc.results[e] == nil {
+			result := sc.tx.identified(sc.call(e))
+			put(&sc.results, e, &result)
 		}
-		return sc.results[e]
+		return *sc.results[e]
 	case parser.Subquery:
 		return first(sc.subquery(e.Query))
 	case parser.Gather:

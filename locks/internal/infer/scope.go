@@ -15,7 +15,7 @@ type scope struct {
 	ctes    []*cte
 	claimed []*dimension
 	// results keeps what calls and subqueries gave, so that each takes its locks once.
-	results   map[*parser.Expr]vector
+	results   map[*parser.Expr]*vector
 	relations map[*parser.Query]*relation
 	// empty is set when the conditions are known to let no row through.
 	empty bool
