@@ -17,6 +17,19 @@ const (
 	Rows      Kind = "rows"      // the rows of a table, and their unique keys
 	Advisory  Kind = "advisory"  // the advisory keys of one purpose
 	Snapshots Kind = "snapshots" // the snapshots that a concurrent index build waits out
+	// Detected is no lock. Its edges are the parties to a deadlock that the server
+	// detected during the tests, and its name lists the tables of their statements.
+	Detected Kind = "40P01"
+)
+
+// The shapes of an advisory class whose keys the program computes. Nothing shows how
+// such a key is tied to rows, so its class is the place that makes it.
+const (
+	// MadeAt is named for the place that makes the key.
+	MadeAt = "go"
+	// SentAt is named for the place that sends it, as its maker could not be found.
+	// Two such classes may be one.
+	SentAt = "go?"
 )
 
 // A Class is a family of locks that two paths can meet on, even though their
