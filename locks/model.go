@@ -96,4 +96,5 @@ const (
 	Limit      = model.Limit
 	LeftHeld   = model.LeftHeld
 	Untraced   = model.Untraced
+	Fault      = model.Fault
 )

@@ -84,10 +84,11 @@ const (
 	Limit      NoteKind = "limit"      // a limit on size or depth was reached
 	LeftHeld   NoteKind = "left held"  // a session-level lock went back to the pool
 	Untraced   NoteKind = "untraced"   // a connection whose statements were not seen
+	Fault      NoteKind = "fault"      // a panic inside lockdep, which it recovered from
 )
 
-// A Note tells of something that lockdep could not read or decide. It never
-// fails a run.
+// A Note tells of something that lockdep could not read or decide. Only a
+// [Fault] can fail a run, and only a strict one.
 type Note struct {
 	Kind NoteKind `json:"kind"`
 	// Message says what happened, in lower case and without a full stop.
