@@ -17,8 +17,16 @@ type Report struct {
 	// Cycles has the findings, without those that the baseline accepts whole.
 	Cycles []cycles.Cycle
 	Notes  []model.Note
-	// Strict is set when risks fail the run.
+	// Strict is set when risks fail the run: all of them, or at least one that was found.
 	Strict bool
+	// Fails reports whether one of Cycles fails the run, which depends on the
+	// packages that take part in it. If it is nil, Strict decides.
+	Fails func(cycles.Cycle) bool
+	// Locate returns a frame's file as seen from the project's root, or nothing if
+	// it lies elsewhere. If it is nil, the frame's own name for the file is taken.
+	Locate func(model.Frame) string
+	// Unverified has the import paths of packages that link the tracer and were not checked.
+	Unverified []string
 	// Full asks the text for every finding, path and note, where it would give a count.
 	Full bool
 	// Watched says what was looked at. The text has a summary when it is not empty.
@@ -36,6 +44,7 @@ type Report struct {
 type Package struct {
 	ImportPath string `json:"package"`
 	model.Watched
+	Strict bool `json:"strict,omitempty"`
 }
 
 // A StaleEntry is a line of a baseline that no finding matches.
@@ -58,6 +67,9 @@ func ID(c cycles.Cycle) string {
 
 // fails reports whether the finding fails the run.
 func (r Report) fails(c cycles.Cycle) bool {
+	if r.Fails != nil {
+		return r.Fails(c)
+	}
 	return c.Level == cycles.Deadlock || c.Level == cycles.Risk && r.Strict
 }
 
