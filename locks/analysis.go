@@ -14,8 +14,8 @@ import (
 
 // A transaction is a run of statements that the server treated as one.
 type transaction struct {
-	statements []*executed // those not yet analysed
-	bytes      int         // roughly what they keep alive
+	transactionSoFar
+	bytes      int // roughly what its statements keep alive
 	explicit   bool
 	sandbox    bool
 	begun      bool // some statements have been analysed
@@ -53,7 +53,7 @@ type savepoint struct {
 
 func (a *analyser) analyse(t *transaction) {
 	statements := t.statements
-	t.statements, t.bytes, t.begun = nil, 0, true
+	t.statements, t.analysed, t.bytes, t.begun = nil, t.analysed+len(statements), 0, true
 	if t.sandbox {
 		a.analyseSandbox(statements)
 	} else if len(statements) > 0 {
@@ -73,7 +73,7 @@ func (a *analyser) analyse(t *transaction) {
 
 func (a *analyser) beginPath(statements []*executed, needsBegin bool) {
 	first, watchesDDL := statements[0].Caller, a.ledger.catalog.WatchesDDL.Load()
-	migration := slices.ContainsFunc(statements, func(x *executed) bool { return x.statement.IsMigration() })
+	migration := slices.ContainsFunc(statements, isMigration)
 	preface := a.tracker.SessionStatements()
 	for i, s := range preface {
 		s.At = i
@@ -89,13 +89,15 @@ func (a *analyser) beginPath(statements []*executed, needsBegin bool) {
 	}
 	a.tracker.BeginPath(held.Path{
 		Site: first.Site, Code: a.path.codeOf(first.Site), Alone: len(statements) == 1,
-		Muted: first.Ignored || first.IgnoredSite || migration && !watchesDDL,
+		Muted: first.ignored() || migration && !watchesDDL,
 		Example: func() *Path {
 			example, cut := exampleOf(preface, statements, needsBegin)
 			return &Path{Site: first.Site, DDL: migration, Example: example, Cut: cut}
 		},
 	})
 }
+
+func isMigration(x *executed) bool { return x.statement.IsMigration() }
 
 // codeOf identifies a site apart from the test that led to it.
 func (p *path) codeOf(site *Site) (code request.Digest) {
@@ -117,11 +119,13 @@ func (a *analyser) endPath(committed bool) {
 	a.path = nil
 }
 
+const reportIt = "Please report it."
+
 // guarded turns a fault of lockdep's into a note on the present statement.
 func (a *analyser) guarded(f func()) {
 	defer func() {
 		if fault := recover(); fault != nil {
-			a.tracker.Note(Unreadable, fmt.Sprintf("lockdep failed on this statement: %v", fault), "Please report it.")
+			a.tracker.Note(Fault, fmt.Sprintf("lockdep failed on this statement: %v", fault), reportIt)
 		}
 	}()
 	f()

@@ -23,6 +23,8 @@ type Caller struct {
 	Inlines bool
 }
 
+func (c *Caller) ignored() bool { return c.Ignored || c.IgnoredSite }
+
 // A Datum is a value as it went over the wire.
 type Datum struct {
 	Type   uint32
@@ -55,6 +57,8 @@ type Execution struct {
 	Answer []AnswerColumn
 	// Tag is the command tag, and SQLState the error's code.
 	Tag, SQLState string
+	// Done is, for a BEGIN, the Done channel of its caller's context. It may be nil.
+	Done <-chan struct{}
 }
 
 // arguments are the values of $1, $2 and so on.

@@ -20,6 +20,8 @@ type Ledger struct {
 	outlines  recentOutlines
 	catalog   schema.Cache
 	collector held.Collector
+	flights   flights
+	detected  detected
 
 	mu       sync.Mutex
 	sessions map[*Session]bool
@@ -47,7 +49,7 @@ func (l *Ledger) Take() ([]Edge, []Note, Watched) {
 	for i := range edges {
 		l.addAliases(&edges[i])
 	}
-	return edges, notes, watched
+	return append(edges, l.detected.take()...), notes, watched
 }
 
 // addAliases copies the held locks before it changes them, since edges share those.

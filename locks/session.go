@@ -1,6 +1,8 @@
 package locks
 
 import (
+	"cmp"
+	"fmt"
 	"sync"
 
 	"github.com/lockdep/lockdep/fkeys"
@@ -20,6 +22,8 @@ type Session struct {
 	prepared map[string]*parser.Statement
 	analyser analyser
 	sender   schema.Sender
+	backend  backend
+	flight   ongoing
 
 	open *transaction
 	// finished have ended, and wait for CatchUp or for a lookup.
@@ -64,9 +68,9 @@ func (s *Session) Expect(plans []*Plan, caller *Caller, query fkeys.Query) {
 }
 
 // ExpectExecutions looks up what some texts need. Call it just before they are sent,
-// on the goroutine that sends them. It reads only their Plan, Caller and Args. query
-// is nil when the protocol allows no lookup now; what is missing is then read at
-// the next chance.
+// on the goroutine that sends them. It reads only their Plan, Caller and Args, which
+// must not change before [Session.Ready]. query is nil when the protocol allows no
+// lookup now; what is missing is then read at the next chance.
 func (s *Session) ExpectExecutions(next []Execution, query fkeys.Query) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -79,6 +83,18 @@ func (s *Session) ExpectExecutions(next []Execution, query fkeys.Query) {
 		}
 	}
 	s.names.LookUp(statements, func() schema.Sender { return s.senderOf(next[0].Caller) }, s.unlockedDuring(query))
+	s.beginFlight(next)
+}
+
+func (s *Session) beginFlight(executions []Execution) {
+	if len(executions) == 0 {
+		return
+	}
+	f := flight{session: s, backend: s.backend, executions: executions}
+	if t := s.open; t != nil {
+		f.before = t.transactionSoFar
+	}
+	s.ledger.flights.begin(&s.flight, f)
 }
 
 // senderOf spares a test function that goes on sending the cost of asking for its
@@ -145,6 +161,7 @@ func (s *Session) Record(execution *Execution) {
 		s.open = &transaction{}
 	}
 	t := s.open
+	t.opener = cmp.Or(t.opener, x.Caller)
 	t.statements, t.bytes = append(t.statements, x), t.bytes+x.size()
 	t.failed = x.SQLState != "" || t.failed && x.statement.Command != parser.RollbackTo
 	switch x.statement.Command {
@@ -169,6 +186,7 @@ func (s *Session) Record(execution *Execution) {
 func (s *Session) Ready(inTransaction bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.ledger.flights.end(&s.flight)
 	s.names.Ready(inTransaction)
 	if !inTransaction {
 		s.end(nil, false)
@@ -234,9 +252,15 @@ func (s *Session) analyseAll() {
 	s.names.StopWaiting()
 }
 
+// flush runs outside the tracer, which recovers from a panic in any other method.
 func (s *Session) flush() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.ledger.Note(Note{Kind: Fault, Message: fmt.Sprintf("lockdep failed on a connection's last statements: %v", cause), Remedy: reportIt})
+		}
+	}()
 	s.analyseAll()
 }
 
@@ -255,6 +279,7 @@ func (s *Session) Released() {
 func (s *Session) Close(closer *Caller) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.ledger.flights.end(&s.flight)
 	s.end(closer, true)
 	s.analyseAll()
 	s.ledger.mu.Lock()

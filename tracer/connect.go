@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/lockdep/lockdep/internal/wire"
@@ -88,6 +89,17 @@ func (t *Tracer) TraceConnectEnd(ctx context.Context, data pgx.TraceConnectEndDa
 	conn := data.Conn.PgConn()
 	conn.CustomData()[connectionKey] = &connection{tracer: dial.tracer, tap: dial.latest, mode: dial.config.DefaultQueryExecMode}
 	dial.latest.Watch(dial.tracer.watcher, databaseOf(dial.config), conn.TxStatus())
+	dial.latest.ServedBy(serverOf(dial.config), conn.PID())
+}
+
+// serverOf gives one name to all the ways of reaching a port of this machine.
+func serverOf(config *pgx.ConnConfig) string {
+	host := config.Host
+	network, _ := pgconn.NetworkAddress(host, config.Port)
+	if network == "unix" || net.ParseIP(host).IsLoopback() {
+		host = "localhost"
+	}
+	return net.JoinHostPort(host, strconv.Itoa(int(config.Port)))
 }
 
 func databaseOf(config *pgx.ConnConfig) string {

@@ -114,6 +114,6 @@ func (t *Tracer) end(conn *pgx.Conn) {
 // recoverPanic, when deferred, reports a panic to the watcher.
 func (t *Tracer) recoverPanic() {
 	if cause := recover(); cause != nil {
-		wire.ReportFailure(t.watcher, fmt.Errorf("panic: %v", cause), nil)
+		wire.ReportFailure(t.watcher, fmt.Errorf("%w: %v", wire.ErrPanic, cause), nil)
 	}
 }

@@ -110,7 +110,7 @@ func checkWatched(t *testing.T, taken recorder.Taken) {
 		t.Errorf("lockdep made %d edges and named the rows of %d statements, want some of each", len(taken.Edges), taken.Watched.Named)
 	}
 	for _, note := range taken.Notes {
-		if note.Kind == locks.Untraced {
+		if note.Kind == locks.Untraced || note.Kind == locks.Fault {
 			t.Errorf("lockdep lost sight of the work: %s", note.Message)
 		}
 	}

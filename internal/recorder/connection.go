@@ -2,11 +2,13 @@ package recorder
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/lockdep/lockdep/fkeys"
+	"github.com/lockdep/lockdep/internal/wire"
 	"github.com/lockdep/lockdep/locks"
 	"github.com/lockdep/lockdep/tracer"
 )
@@ -26,6 +28,8 @@ type connection struct {
 	executions []locks.Execution
 	// ended is set when a transaction may have ended since the last write.
 	ended bool
+	// ctx is that of the latest call, until one of its commands completes.
+	ctx context.Context
 
 	// next is the started request's next command, or nil. running is the one that
 	// the server is working on, once there is a sign of it.
@@ -33,6 +37,14 @@ type connection struct {
 	formats       []locks.Datum // the type and format of each of its kept columns
 	resultBytes   int
 }
+
+var _ wire.Insider = (*connection)(nil)
+
+func (c *connection) ServedBy(server string, pid uint32) { c.session.ServedBy(server, pid) }
+
+func (c *connection) CalledWith(ctx context.Context) { c.ctx = ctx }
+
+func (c *connection) Deadlocked(pids []uint32) { c.session.Deadlocked(pids, c.next) }
 
 func (c *connection) executionOf(request *tracer.Request) locks.Execution {
 	x := locks.Execution{Plan: c.ledger.Plan(request.SQL), Caller: callerOf(request.Call), Templates: request.Templates}
@@ -116,7 +128,10 @@ func (c *connection) Complete(tag string) {
 		return
 	}
 	x := c.command()
-	x.Tag, c.running = tag, nil
+	if c.ctx != nil && (tag == "BEGIN" || tag == "START TRANSACTION") {
+		x.Done = c.ctx.Done()
+	}
+	x.Tag, c.running, c.ctx = tag, nil, nil
 	c.session.Record(x)
 }
 
@@ -125,7 +140,7 @@ func (c *connection) Fail(sqlState string) {
 		return
 	}
 	x := c.command()
-	x.SQLState, c.running, c.next = sqlState, nil, nil
+	x.SQLState, c.running, c.next, c.ctx = sqlState, nil, nil, nil
 	c.session.Record(x)
 }
 

@@ -4,6 +4,7 @@ package recorder
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/lockdep/lockdep/internal/wire"
 	"github.com/lockdep/lockdep/locks"
 	"github.com/lockdep/lockdep/tracer"
 )
@@ -151,8 +153,12 @@ func (w *watcher) Hidden(c tracer.Call) {
 }
 
 func (w *watcher) Failed(err error, c tracer.Call) {
-	w.recorder.ledger.Note(locks.Note{
+	note := locks.Note{
 		Kind: locks.Untraced, Site: callerOf(c).Site,
 		Message: fmt.Sprintf("lockdep could not follow all that was sent on a connection: %v", err),
-	})
+	}
+	if errors.Is(err, wire.ErrPanic) {
+		note.Kind, note.Remedy = locks.Fault, "Please report it."
+	}
+	w.recorder.ledger.Note(note)
 }

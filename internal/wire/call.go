@@ -34,6 +34,9 @@ type hook struct {
 func (t *Tap) BeginCall(ctx context.Context, stack []uintptr, origin Origin) {
 	t.ifWatched(func() {
 		t.endCall()
+		if insider := t.follower.insider; insider != nil {
+			insider.CalledWith(ctx)
+		}
 		t.hook = hook{Origin: origin, call: t.called(ctx, stack), failures: t.follower.failures}
 	})
 }

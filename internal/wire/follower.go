@@ -10,6 +10,8 @@ import (
 type follower struct {
 	// observer is nil before the watching begins and after it ends.
 	observer Observer
+	// insider is the observer, if that is one.
+	insider Insider
 
 	fromClient, fromServer framer
 	// write is filled while the client's bytes are decoded, and is empty otherwise.
@@ -60,6 +62,7 @@ func (m *clientMessage) awaitsReady() bool {
 
 func (f *follower) watch(observer Observer, status byte) {
 	f.observer, f.status = observer, status
+	f.insider, _ = observer.(Insider)
 	f.statements, f.portals = map[string]*statement{}, map[string]*portal{}
 }
 
@@ -67,7 +70,7 @@ func (f *follower) watching() bool { return f.observer != nil }
 
 // stop ends the watching, and lets go of the requests that will get no reply.
 func (f *follower) stop() {
-	f.observer, f.write, f.command = nil, write{}, command{}
+	f.observer, f.insider, f.write, f.command = nil, nil, write{}, command{}
 	f.pending, f.next, f.announced = nil, 0, nil
 	f.portals, f.unnamedPortal = nil, nil
 }

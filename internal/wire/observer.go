@@ -62,6 +62,19 @@ type Observer interface {
 	Closed(call Call)
 }
 
+// An Insider is an [Observer] that is told more. The methods of Observer are public,
+// and so cannot be added to.
+type Insider interface {
+	// ServedBy comes first. server is the same for connections to one host and port,
+	// and pid is the process ID that the server gave.
+	ServedBy(server string, pid uint32)
+	// CalledWith gives the context of the call whose requests come next.
+	CalledWith(ctx context.Context)
+	// Deadlocked comes just before Fail when the server's deadlock detector picked this
+	// connection as its victim. It has the process IDs of all the parties.
+	Deadlocked(pids []uint32)
+}
+
 // A Lookup runs a query of the observer's own on the watched connection, and
 // returns the first column of the last row, as text. The query leaves no trace
 // in the transaction, even when it fails, except that it takes the snapshot if

@@ -202,6 +202,10 @@ func (f *follower) failed(body []byte) {
 	f.command.end()
 	f.command.request = nil
 	err := decodeError(body)
+	pids, isDeadlock := deadlockParties(err)
+	if isDeadlock && f.insider != nil {
+		f.insider.Deadlocked(pids)
+	}
 	f.observer.Fail(err.Code)
 	if isFatal(err) {
 		f.pending, f.next = nil, 0

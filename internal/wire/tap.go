@@ -9,6 +9,9 @@ import (
 
 var errUnseenRequest = errors.New("statements were sent past the tracer, as PgConn.ExecBatch sends them")
 
+// ErrPanic is wrapped by the error of a panic that was recovered from.
+var ErrPanic = errors.New("panic")
+
 // A Tap stands between a driver and its connection, and passes bytes on unchanged.
 // It may be read and written at the same time, as drivers do during COPY. A panic
 // in the watcher or the observer ends the watching, and never reaches the driver.
@@ -50,6 +53,15 @@ func (t *Tap) Watch(watcher Watcher, database string, status byte) {
 	defer t.mu.Unlock()
 	t.watcher = watcher
 	t.follower.watch(observer, status)
+}
+
+// ServedBy tells an [Insider] which process serves the connection. Call it straight after [Tap.Watch].
+func (t *Tap) ServedBy(server string, pid uint32) {
+	t.ifWatched(func() {
+		if insider := t.follower.insider; insider != nil {
+			insider.ServedBy(server, pid)
+		}
+	})
 }
 
 // Released tells the observer that the connection went back to its pool.
@@ -207,7 +219,7 @@ func (t *Tap) ifWatched(action func()) {
 // recoverPanic, when deferred, turns a panic into the end of the watching.
 func (t *Tap) recoverPanic() {
 	if cause := recover(); cause != nil {
-		t.giveUp(fmt.Errorf("panic: %v", cause))
+		t.giveUp(fmt.Errorf("%w: %v", ErrPanic, cause))
 	}
 }
 
