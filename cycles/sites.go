@@ -26,9 +26,10 @@ type sitePair struct {
 
 type siteKey struct {
 	heldClass, wantClass model.Class
-	function             string
-	heldSite, wantSite   string
-	heldMode, wantMode   model.Mode
+	// releasedFunction keeps apart the steps that older baselines list apart.
+	function, releasedFunction string
+	heldSite, wantSite         string
+	heldMode, wantMode         model.Mode
 	// migration tells apart the steps of migrations, which share their call sites.
 	migration string
 }
@@ -42,14 +43,17 @@ func (a *siteKey) compare(b *siteKey) int {
 	}
 	return cmp.Or(strings.Compare(a.function, b.function),
 		strings.Compare(a.heldSite, b.heldSite), strings.Compare(a.wantSite, b.wantSite),
-		cmp.Compare(a.heldMode, b.heldMode), cmp.Compare(a.wantMode, b.wantMode), strings.Compare(a.migration, b.migration))
+		cmp.Compare(a.heldMode, b.heldMode), cmp.Compare(a.wantMode, b.wantMode), strings.Compare(a.migration, b.migration),
+		strings.Compare(a.releasedFunction, b.releasedFunction))
 }
 
 // groupBySites gives each step its pair, and returns the pairs in order.
 func groupBySites(components [][]*step) (pairs []*sitePair) {
-	names := siteNames{lines: map[*model.Site]string{}, functions: map[[3]*model.Site]string{}}
+	names := siteNames{lines: map[*model.Site]string{}, functions: map[[3]*model.Site]stepNames{}}
 	byKey := map[siteKey]*sitePair{}
-	for _, s := range slices.Concat(components...) {
+	steps := slices.Concat(components...)
+	senders := sendersOf(steps)
+	for _, s := range steps {
 		key := siteKey{
 			heldClass: s.held.Class, heldMode: s.held.Mode, heldSite: names.line(s.held.Site),
 			wantClass: s.want.Class, wantMode: s.want.Mode, wantSite: names.line(s.want.Site),
@@ -61,7 +65,15 @@ func groupBySites(components [][]*step) (pairs []*sitePair) {
 				key.migration = s.held.SQL + "\x00" + s.want.SQL
 			}
 		}
-		key.function = names.function(s.held.Site, s.want.Site, begin)
+		named := names.function(s.held.Site, s.want.Site, begin)
+		key.function, key.releasedFunction = named.function, named.released
+		switch {
+		case !named.oneStack:
+		case key.migration != "":
+			key.function = callsite.PastTool(s.want.Site, key.function)
+		case s.held.Class != s.want.Class:
+			key.function = callsite.PastShared(s.want.Site, key.function, senders.reversing(s))
+		}
 		s.edge.begin = names.line(begin)
 		s.sites = byKey[key]
 		if s.sites == nil {
@@ -80,7 +92,13 @@ func groupBySites(components [][]*step) (pairs []*sitePair) {
 // siteNames works out each name once, since many steps share their sites.
 type siteNames struct {
 	lines     map[*model.Site]string
-	functions map[[3]*model.Site]string
+	functions map[[3]*model.Site]stepNames
+}
+
+type stepNames struct {
+	function, released string
+	// oneStack is set when both locks have the same stack, as in a batch or a loop.
+	oneStack bool
 }
 
 func (n siteNames) line(site *model.Site) string {
@@ -92,13 +110,50 @@ func (n siteNames) line(site *model.Site) string {
 	return line
 }
 
-func (n siteNames) function(held, want, begin *model.Site) string {
-	function, known := n.functions[[3]*model.Site{held, want, begin}]
+func (n siteNames) function(held, want, begin *model.Site) stepNames {
+	names, known := n.functions[[3]*model.Site{held, want, begin}]
 	if !known {
-		function = callsite.StepFunction(held, want, begin)
-		n.functions[[3]*model.Site{held, want, begin}] = function
+		names = stepNames{
+			function: callsite.StepFunction(held, want, begin), released: callsite.ReleasedFunction(held, want, begin),
+			oneStack: slices.Equal(callsite.Frames(held), callsite.Frames(want)),
+		}
+		n.functions[[3]*model.Site{held, want, begin}] = names
 	}
-	return function
+	return names
+}
+
+// senders has the statements of the steps, by the classes that they hold and want.
+type senders map[[2]model.Class]map[sentFrom]bool
+
+type sentFrom struct {
+	sql  string
+	site *model.Site
+}
+
+func sendersOf(steps []*step) senders {
+	all := senders{}
+	for _, s := range steps {
+		order := [2]model.Class{s.held.Class, s.want.Class}
+		if all[order] == nil {
+			all[order] = map[sentFrom]bool{}
+		}
+		all[order][sentFrom{s.held.SQL, s.held.Site}] = true
+		all[order][sentFrom{s.want.SQL, s.want.Site}] = true
+	}
+	return all
+}
+
+// reversing returns a test for the lines that also send other SQL, which takes a step's
+// classes in the opposite order. Such a line only passes on what its callers decide.
+func (all senders) reversing(s *step) func(model.Frame) bool {
+	return func(line model.Frame) bool {
+		for other := range all[[2]model.Class{s.want.Class, s.held.Class}] {
+			if other.sql != s.want.SQL && slices.Contains(callsite.Frames(other.site), line) {
+				return true
+			}
+		}
+		return false
+	}
 }
 
 // sortSteps orders the components and their steps by content, so that the search

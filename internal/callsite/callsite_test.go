@@ -15,6 +15,7 @@ func TestNamesOfClosures(t *testing.T) {
 	for _, test := range []struct{ function, enclosing, inBaselines string }{
 		{"app.PayV2", "app.PayV2", "app.PayV2"},
 		{"app.(*Store).Pay.func2.1", "app.(*Store).Pay", "app.(*Store).Pay"},
+		{"app.(*Store).Pay.func", "app.(*Store).Pay", "app.(*Store).Pay"},
 		{"app.Pay.gowrap1", "app.Pay", "app.Pay"},
 		{"app.Pay.func1.deferwrap2", "app.Pay", "app.Pay"},
 		{"app.Each-range1", "app.Each", "app.Each-range1"},
@@ -24,8 +25,11 @@ func TestNamesOfClosures(t *testing.T) {
 			t.Errorf("Enclosing(%q) = %q, want %q", test.function, got, test.enclosing)
 		}
 		site := &model.Site{Frames: []model.Frame{{Function: test.function}}}
-		if got := StepFunction(site, site, nil); got != test.inBaselines {
-			t.Errorf("the step function for %q is %q, want %q", test.function, got, test.inBaselines)
+		if got := StepFunction(site, site, nil); got != test.enclosing {
+			t.Errorf("the step function for %q is %q, want %q", test.function, got, test.enclosing)
+		}
+		if got := ReleasedFunction(site, site, nil); got != test.inBaselines {
+			t.Errorf("the released function for %q is %q, want %q", test.function, got, test.inBaselines)
 		}
 	}
 }

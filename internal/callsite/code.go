@@ -72,8 +72,10 @@ func portableFile(pkg, file string) string {
 }
 
 // inOtherModule goes by the domain with which [portableFile] begins such a file.
-func inOtherModule(f model.Frame) bool {
-	first, _, nested := strings.Cut(f.File, "/")
+func inOtherModule(f model.Frame) bool { return beginsWithDomain(f.File) }
+
+func beginsWithDomain(file string) bool {
+	first, _, nested := strings.Cut(file, "/")
 	return nested && strings.Contains(first, ".")
 }
 
@@ -94,10 +96,14 @@ func isGenerated(f model.Frame) bool {
 }
 
 var (
-	driverMethod = regexp.MustCompile(`(?i)\.[^/]+\.((Exec|Query|QueryRow)(Context)?|SendBatch|CopyFrom)$`)
-	// transactionRunner matches helpers such as WithTx, which all transactions share.
-	transactionRunner = regexp.MustCompile(`(?i)\.((Run|Exec|Do)?(With|Within|In)?(Tx|Txn|Transaction)|Transact)$`)
+	driverMethod      = regexp.MustCompile(`(?i)\.[^/]+\.((Exec|Query|QueryRow)(Context)?|SendBatch|CopyFrom)$`)
+	transactionRunner = regexp.MustCompile(`(?i)\.((Run|Exec|Execute|Do)?(With|Within|In|As)?(Tx|Txn|Transaction)|Transact)(\[\.\.\.\])?$`)
 )
+
+// runsTransactions reports whether a frame is named like WithTx, which all transactions share.
+func runsTransactions(f model.Frame) bool {
+	return transactionRunner.MatchString(Enclosing(f.Function))
+}
 
 // wrapsDriver reports whether a frame is a method that is named like one of a driver's.
 func wrapsDriver(f model.Frame) bool { return driverMethod.MatchString(withoutClosure(f.Function)) }

@@ -21,14 +21,16 @@ func Enclosing(function string) string {
 	}
 }
 
-// withoutClosure drops suffixes such as ".func1.2", which change when closures are
+func isClosure(function string) bool { return Enclosing(function) != function }
+
+// withoutClosure drops suffixes such as ".func" and ".func1.2", which change when closures are
 // added. It leaves "-range1", because baselines have names with that suffix.
 func withoutClosure(function string) string {
 	for {
 		dot := strings.LastIndexByte(function, '.')
 		last := function[dot+1:]
 		stem := strings.TrimRight(last, digits)
-		if dot < 0 || stem == last || stem != "" && stem != "func" && stem != "gowrap" && stem != "deferwrap" {
+		if dot < 0 || stem == last && last != "func" || stem != "" && stem != "func" && stem != "gowrap" && stem != "deferwrap" {
 			return function
 		}
 		function = function[:dot]

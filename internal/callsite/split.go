@@ -44,24 +44,3 @@ func Index(frames []model.Frame, function string) int {
 	function = Enclosing(function)
 	return slices.IndexFunc(frames, func(f model.Frame) bool { return Enclosing(f.Function) == function })
 }
-
-// PastWrappers returns the first function of a site, from the given one outwards,
-// that is no wrapper. A function is a wrapper if it also sends the other statements,
-// or if it is a migration tool's. Test code is named only for a migration. If no
-// function qualifies, the result is the given one.
-func PastWrappers(site *model.Site, function string, migration bool, others []Stack) string {
-	frames := Frames(site)
-	for _, f := range frames[max(0, Index(frames, function)):] {
-		if migration && inOtherModule(f) {
-			continue
-		}
-		if !migration && IsTestCode(f) {
-			break
-		}
-		sendsIt := func(other Stack) bool { return other.Lead == f || Index(other.Inner, f.Function) >= 0 }
-		if !slices.ContainsFunc(others, sendsIt) {
-			return Enclosing(f.Function)
-		}
-	}
-	return function
-}

@@ -1,6 +1,7 @@
 package callsite
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
@@ -28,10 +29,16 @@ type Caller struct {
 // test has a new stack, but few new frames, so it examines each program counter once.
 // The zero value is ready, and is safe for concurrent use.
 type Symbolizer struct {
-	mu     sync.Mutex
-	frames map[uintptr]*frame
-	sites  map[string]*model.Site // by the labels of their frames
+	mu      sync.Mutex
+	sources sources
+	frames  map[uintptr]spellings
+	sites   map[string]*model.Site // by the labels of their frames
+	senders senders
 }
+
+// spellings has one program counter as the source names it, and as the compiler does.
+// They are one pointer except in a closure.
+type spellings struct{ inSource, compiled *frame }
 
 // A role is what a frame means to lockdep.
 type role uint8
@@ -52,8 +59,6 @@ type frame struct {
 	source string
 	// local is the function's name without its package.
 	local string
-	// closureOf is the name before ".func", or empty if the function is no closure.
-	closureOf string
 	// test and label are set for user code. The label tells it from other frames.
 	test, label string
 }
@@ -61,9 +66,6 @@ type frame struct {
 func newFrame(function, source string, line int) *frame {
 	pkg := packageOf(function)
 	f := &frame{Frame: model.Frame{Function: function, Line: line}, source: source, local: function[len(pkg):]}
-	if name, _, isClosure := strings.Cut(function, ".func"); isClosure {
-		f.closureOf = name
-	}
 	switch {
 	case function == "testing.(*common).runCleanup":
 		f.role = testCleanup
@@ -86,17 +88,15 @@ func (s *Symbolizer) Caller(stack []uintptr) Caller {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.frames == nil {
-		s.frames, s.sites = map[uintptr]*frame{}, map[string]*model.Site{}
+		s.frames, s.sites = map[uintptr]spellings{}, map[string]*model.Site{}
 	}
-	outer := make([]*frame, 0, len(stack))
-	for _, pc := range slices.Backward(stack) {
-		outer = append(outer, undoInlining(s.frameAt(pc), outer))
-	}
-
 	var caller Caller
 	var user []*frame // outermost first
-	for _, f := range outer {
-		switch f.role {
+	compiled := make([]*frame, 0, len(stack))
+	for _, pc := range slices.Backward(stack) {
+		both := s.frameAt(pc)
+		compiled = append(compiled, namedForCaller(both.compiled, compiled))
+		switch f := both.inSource; f.role {
 		case userCode:
 			user = append(user, f)
 		case testCleanup:
@@ -110,53 +110,52 @@ func (s *Symbolizer) Caller(stack []uintptr) Caller {
 	if len(user) > 0 {
 		caller.Root = user[0].Function
 	}
-	caller.Site = s.siteOf(user)
+	caller.Site = s.siteOf(user, slices.DeleteFunc(compiled, func(f *frame) bool { return f.role != userCode }))
 	return caller
 }
 
 // frameAt relies on runtime.Callers giving each inlined call a program counter of its own.
-func (s *Symbolizer) frameAt(pc uintptr) *frame {
-	f := s.frames[pc]
-	if f == nil {
+func (s *Symbolizer) frameAt(pc uintptr) spellings {
+	both, known := s.frames[pc]
+	if !known {
 		symbol, _ := runtime.CallersFrames([]uintptr{pc}).Next()
-		f = newFrame(symbol.Function, symbol.File, symbol.Line)
-		s.frames[pc] = f
-	}
-	return f
-}
-
-// undoInlining gives a closure the name that it has in the source. The closure of
-// an inlined function is named for its caller, even one in another package:
-// "app.TestPay.(*Store).Pay.func1" rather than "billing.(*Store).Pay.func1".
-// The callers come outermost first.
-func undoInlining(f *frame, callers []*frame) *frame {
-	if f.closureOf == "" {
-		return f
-	}
-	for _, caller := range slices.Backward(callers) {
-		if caller.source == f.source && caller.Function != f.closureOf && strings.HasSuffix(f.closureOf, caller.local) {
-			return newFrame(caller.Function+f.Function[len(f.closureOf):], f.source, f.Line)
+		both.compiled = newFrame(symbol.Function, symbol.File, symbol.Line)
+		both.inSource = both.compiled
+		if name := s.sources.sourceName(symbol); name != symbol.Function {
+			both.inSource = newFrame(name, symbol.File, symbol.Line)
 		}
+		s.frames[pc] = both
 	}
-	return f
+	return both
 }
 
 // siteOf returns the one site that has these frames, which come outermost first.
-func (s *Symbolizer) siteOf(user []*frame) *model.Site {
-	label := labelOf(user)
+func (s *Symbolizer) siteOf(user, compiled []*frame) *model.Site {
+	label, differ := labelOf(user), !slices.Equal(user, compiled)
+	if differ {
+		label += "\n" + labelOf(compiled)
+	}
 	if site := s.sites[label]; site != nil {
 		return site
 	}
-	site := &model.Site{}
-	site.Frames = slices.Grow(site.Frames, len(user))
-	for _, f := range slices.Backward(user) {
-		site.Frames = append(site.Frames, f.Frame)
-		if f.test != "" {
-			site.Test = f.test
-		}
+	site := &model.Site{Frames: innermostFirst(user)}
+	if differ {
+		site.Compiled = innermostFirst(compiled)
 	}
+	for _, f := range slices.Backward(user) {
+		site.Test = cmp.Or(f.test, site.Test)
+	}
+	s.senders.add(user)
 	s.sites[label] = site
 	return site
+}
+
+func innermostFirst(outermostFirst []*frame) []model.Frame {
+	frames := slices.Grow([]model.Frame(nil), len(outermostFirst))
+	for _, f := range slices.Backward(outermostFirst) {
+		frames = append(frames, f.Frame)
+	}
+	return frames
 }
 
 func labelOf(frames []*frame) string {

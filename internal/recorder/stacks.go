@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"regexp"
 	"slices"
 	"sync"
 
@@ -17,6 +18,8 @@ type call struct {
 
 func (c *call) Stack() []uintptr { return c.stack }
 
+func (c *call) matchesAny(patterns []*regexp.Regexp) bool { return callsite.Matches(c.Site, patterns) }
+
 var nobody = &locks.Caller{}
 
 func callerOf(c tracer.Call) *locks.Caller {
@@ -32,6 +35,18 @@ type stacks struct {
 
 	mu    sync.RWMutex
 	calls map[uint64]*call // by the hash of the stack
+}
+
+// withSendersNote adds a note to a run in which the application's own code sent nothing.
+func (s *stacks) withSendersNote(t Taken) Taken {
+	if t.Watched.Statements > 0 && s.symbolizer.OnlyTestCode() {
+		t.Notes = append(t.Notes, locks.Note{
+			Kind:    locks.Untraced,
+			Message: "only test code sent statements, so the application's own pool is probably not traced",
+			Remedy:  "Attach the tracer to the connections that the code under test uses, too.",
+		})
+	}
+	return t
 }
 
 func (s *stacks) intern(stack []uintptr) *call {

@@ -62,16 +62,14 @@ func (r Report) shownFindings() (shown []finding, hidden int) {
 
 func (r Report) finding(c cycles.Cycle) finding {
 	f := finding{Cycle: c, fails: r.fails(c)}
-	f.Ring = each(c.Ring, func(s cycles.Step) cycles.Step { return pastWrappers(s, c.Ring) })
 	isNew := r.newSteps(c)
 	others := slices.SortedStableFunc(slices.Values(c.Steps), compareSteps)
 	byKey := map[string]*codePath{}
-	for i, recorded := range slices.Concat(c.Ring, others) {
-		s := pastWrappers(recorded, c.Ring)
+	for i, s := range slices.Concat(c.Ring, others) {
 		key := foldKey(s)
 		p := byKey[key]
 		if p == nil || i < len(c.Ring) && !sameLocks(p.Step, s) {
-			p = &codePath{Step: s, inRing: i < len(c.Ring), isNew: isNew(recorded)}
+			p = &codePath{Step: s, inRing: i < len(c.Ring), isNew: isNew(s)}
 			byKey[key] = p
 			f.paths = append(f.paths, p)
 		}

@@ -97,14 +97,14 @@ func TestText(t *testing.T) {
 	migration.Edge.Path.DDL = true
 
 	tool := model.Frame{Function: "example.com/migrator.run", File: "example.com/migrator/run.go", Line: 500}
-	migration.Function = tool.Function
+	migration.Function = migration.Held.Site.Frames[1].Function
 	migration.Held.Site.Frames[0] = tool
 	migration.Edge.Want.Site = migration.Held.Site
 
 	batched := refundAndPay()
 	for i := range batched.Ring {
 		s := &batched.Ring[i]
-		s.Function, s.Edge.Want.Site = s.Held.Site.Frames[0].Function, s.Held.Site
+		s.Edge.Want.Site = s.Held.Site
 	}
 	batched.Steps = batched.Ring
 

@@ -16,25 +16,6 @@ import (
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// pastWrappers names a better function for a step whose locks have one stack, as
-// in a batch, a single statement or a migration tool.
-func pastWrappers(s cycles.Step, ring []cycles.Step) cycles.Step {
-	want := s.Edge.Want
-	if !slices.Equal(callsite.Frames(want.Site), callsite.Frames(s.Held.Site)) {
-		return s
-	}
-	var others []callsite.Stack
-	for _, other := range ring {
-		for _, l := range []model.Lock{other.Held, other.Edge.Want} {
-			if l.SQL != want.SQL && !isMigration(other) {
-				others = append(others, callsite.Split(l.Site, other.Function))
-			}
-		}
-	}
-	s.Function = callsite.PastWrappers(want.Site, s.Function, isMigration(s), others)
-	return s
-}
-
 func position(f model.Frame) string {
 	if f.File == "" {
 		return "unknown line"

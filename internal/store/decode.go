@@ -178,6 +178,8 @@ func (d *decoder) site(r row) *model.Site {
 			saved.Test = s.plainText()
 		case "frames":
 			s.array(func() { saved.Frames = append(saved.Frames, s.ref()) })
+		case "compiled":
+			s.array(func() { saved.Compiled = append(saved.Compiled, s.ref()) })
 		default:
 			s.fail()
 		}
@@ -187,6 +189,9 @@ func (d *decoder) site(r row) *model.Site {
 	}
 	site := saved.Site
 	site.Frames = each(saved.Frames, d.frames.required)
+	if len(saved.Compiled) > 0 {
+		site.Compiled = each(saved.Compiled, d.frames.required)
+	}
 	return &site
 }
 

@@ -96,7 +96,7 @@ func (e *encoder) frame(f model.Frame) ref { return e.frames.add(f, func() row {
 func (e *encoder) site(s *model.Site) ref {
 	at, seen := e.siteRefs[s]
 	if !seen {
-		at = addByContent(&e.sites, marshal(savedSite{Site: *s, Frames: each(s.Frames, e.frame)}))
+		at = addByContent(&e.sites, marshal(savedSite{Site: *s, Frames: each(s.Frames, e.frame), Compiled: each(s.Compiled, e.frame)}))
 		e.siteRefs[s] = at
 	}
 	return at

@@ -51,7 +51,8 @@ type savedEdge struct {
 type (
 	savedSite struct {
 		model.Site
-		Frames []ref `json:"frames"`
+		Frames   []ref `json:"frames"`
+		Compiled []ref `json:"compiled,omitempty"`
 	}
 	savedStatement struct {
 		model.Statement

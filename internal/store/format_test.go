@@ -103,6 +103,7 @@ func TestSomeEdgesOpenAsInTheWholeRecord(t *testing.T) {
 func TestFramesWithEscapesOpenUnchanged(t *testing.T) {
 	r := sample()
 	site := r.Edges[0].Want.Site
+	site.Compiled = []model.Frame{{Function: "example.com/app/api.New.Pay.func1", File: "api/pay.go", Line: 18}}
 	site.Test, site.Frames[0].File, site.Frames[1].Line = "Test<é>", `a "b".go`, -1
 	got, err := decode(mustEncode(t, r))
 	if diff := cmp.Diff(r, got); err != nil || diff != "" {

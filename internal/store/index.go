@@ -151,11 +151,12 @@ func (x *indexer) appendEdge(b []byte, e savedEdge, locks []indexedLock, paths [
 	return binary.LittleEndian.AppendUint64(b, uint64(shape))
 }
 
-// function stands for the name by which a baseline would accept the step.
+// function stands for the names by which a baseline would accept the step.
 func (x *indexer) function(held, want, begin ref) digest {
 	d, known := x.functions[[3]ref{held, want, begin}]
 	if !known {
-		d = digestOf(callsite.StepFunction(x.sites.optional(held), x.sites.optional(want), x.sites.optional(begin)))
+		h, w, b := x.sites.optional(held), x.sites.optional(want), x.sites.optional(begin)
+		d = digestOf(callsite.StepFunction(h, w, b) + " " + callsite.ReleasedFunction(h, w, b))
 		x.functions[[3]ref{held, want, begin}] = d
 	}
 	return d

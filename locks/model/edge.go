@@ -49,6 +49,9 @@ type Site struct {
 	Frames []Frame `json:"frames"`
 	// Test names the test function, when the stack shows it.
 	Test string `json:"test,omitempty"`
+	// Compiled has the frames as the compiler named them, if that differs. It depends on
+	// what was inlined, and serves the baselines and patterns that have those names.
+	Compiled []Frame `json:"compiled,omitempty"`
 }
 
 // String writes the site as one line, which is what lockdep.IgnoreSites matches:
@@ -66,7 +69,8 @@ func (s *Site) String() string {
 
 // A Frame is one call in a [Site].
 type Frame struct {
-	// Function is the full name, such as "example.com/app/billing.(*Store).Pay".
+	// Function is the full name, such as "example.com/app/billing.(*Store).Pay". A closure
+	// has the name of the function or package-level variable around it, and then ".func".
 	Function string `json:"function"`
 	// File is relative to the main module's root, with forward slashes. For
 	// another module it is the package's import path and the file's name.
