@@ -137,8 +137,7 @@ func (w *watcher) ignores(c *call) bool {
 	}
 	verdict, known := w.verdicts.Load(c)
 	if !known {
-		line := c.Site.String()
-		verdict = slices.ContainsFunc(w.ignoredSites, func(pattern *regexp.Regexp) bool { return pattern.MatchString(line) })
+		verdict = c.matchesAny(w.ignoredSites)
 		w.verdicts.Store(c, verdict)
 	}
 	return verdict == true
