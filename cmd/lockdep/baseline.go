@@ -4,23 +4,30 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/check"
+	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/internal/report"
 	"github.com/lockdep/lockdep/internal/store"
 )
 
 const defaultBaseline = "lockdep.baseline"
 
 var baselineCommand = command{
-	name: "baseline", operands: "[DIR...]",
+	name: "baseline", operands: "[ID...] [DIR...]",
 	summary: "accept today's findings, or prune entries that no longer match",
 	help: `Baseline adds the steps of every failing finding to the file that the tests name
 with lockdeptest.Baseline, or else to ` + defaultBaseline + ` in the module's root. After a
-whole run it also drops entries that match nothing. Other entries keep their
-reasons and comments.
+whole run it also drops entries that match nothing, and gives the others today's
+names. Entries keep their reasons and comments, also when a function is renamed.
+
+Given the IDs of findings in the report, it accepts just those, whether or not
+they fail, and drops nothing.
 
 ` + aboutDirs,
 	define: defineBaseline,
@@ -31,8 +38,12 @@ func defineBaseline(flags *flag.FlagSet) action {
 	s.define(flags)
 	reason := flags.String("reason", "not yet reviewed", "the `text` that new entries get as their reason")
 	pruneOnly := flags.Bool("prune", false, "add nothing, and fail unless the run was whole")
-	return func(dirs []string, stdout, stderr io.Writer) error {
-		how := check.Revision{Reason: strings.Join(strings.Fields(strings.ToValidUTF8(*reason, "?")), " ")}
+	return func(operands []string, stdout, stderr io.Writer) error {
+		ids, dirs := splitOperands(operands)
+		if ids != nil && *pruneOnly {
+			return usageError("-prune accepts no finding, so it takes no ID")
+		}
+		how := check.Revision{IDs: ids, Reason: strings.Join(strings.Fields(strings.ToValidUTF8(*reason, "?")), " ")}
 		if how.Reason == "" {
 			return usageError("-reason is empty; say why the findings are accepted")
 		}
@@ -45,8 +56,11 @@ func defineBaseline(flags *flag.FlagSet) action {
 		}
 		unaware := found.nameABaseline()
 		c := check.New(found.project, found.records)
+		if err := checkIDs(ids, c.Cycles()); err != nil {
+			return err
+		}
 		partial := found.whole(c)
-		how.Prune = partial == nil
+		how.Whole = partial == nil
 		if *pruneOnly {
 			if partial != nil {
 				return fmt.Errorf("cannot prune, since this is not a whole run (%w); run go test -count=1 ./... first", partial)
@@ -56,7 +70,7 @@ func defineBaseline(flags *flag.FlagSet) action {
 		if err := found.revise(c, how, stdout); err != nil {
 			return err
 		}
-		if partial != nil {
+		if partial != nil && ids == nil {
 			fmt.Fprintf(stdout, "Nothing was pruned, since this is not a whole run (%v).\n", partial)
 		}
 		for _, pkg := range unaware {
@@ -64,6 +78,35 @@ func defineBaseline(flags *flag.FlagSet) action {
 		}
 		return nil
 	}
+}
+
+// splitOperands takes hexadecimal digits for an ID, unless a directory has that name.
+func splitOperands(operands []string) (ids, dirs []string) {
+	for _, operand := range operands {
+		if _, err := os.Stat(operand); err != nil && operand != "" && strings.Trim(operand, "0123456789abcdef") == "" {
+			ids = append(ids, operand)
+		} else {
+			dirs = append(dirs, operand)
+		}
+	}
+	return ids, dirs
+}
+
+func checkIDs(ids []string, all []cycles.Cycle) error {
+	all = slices.DeleteFunc(all, func(c cycles.Cycle) bool { return len(c.Steps) == 0 })
+	for _, id := range ids {
+		if slices.ContainsFunc(all, func(c cycles.Cycle) bool { return report.ID(c) == id }) {
+			continue
+		}
+		message := fmt.Sprintf("no finding has the ID %s, so the baseline is unchanged", id)
+		for _, c := range all {
+			if c.Level != cycles.Note {
+				message += fmt.Sprintf("\n  %s  %s", report.ID(c), describe(c))
+			}
+		}
+		return usageError(message)
+	}
+	return nil
 }
 
 // nameABaseline gives the records the default baseline if none of them has one.
@@ -83,14 +126,27 @@ func (s *saved) nameABaseline() (unaware []string) {
 
 func (s *saved) revise(c *check.Check, how check.Revision, stdout io.Writer) error {
 	for _, path := range c.BaselinePaths() {
-		file, added, dropped, err := c.Revise(path, how)
+		revised, err := c.Revise(path, how)
 		if err != nil {
 			return err
 		}
-		if err := file.Write(s.project.Abs(path)); err != nil {
+		if err := revised.File.Write(s.project.Abs(path)); err != nil {
 			return err
 		}
-		fmt.Fprintf(stdout, "%s: %d added, %d pruned, %d in all\n", path, added, dropped, len(file.Entries))
+		listChanges(stdout, path, revised)
 	}
 	return nil
+}
+
+func listChanges(stdout io.Writer, path string, r check.Revised) {
+	fmt.Fprintf(stdout, "%s: %d added, %d pruned, %d in all\n", path, len(r.Added), len(r.Pruned), len(r.File.Entries))
+	for _, e := range r.Added {
+		fmt.Fprintf(stdout, "  added    %s\n", e.Step)
+	}
+	for _, e := range r.Pruned {
+		fmt.Fprintf(stdout, "  pruned   %s # %s\n", e.Step, phrase.Printable(e.Reason))
+	}
+	for _, rename := range r.Renamed {
+		fmt.Fprintf(stdout, "  renamed  %s\n       to  %s\n", rename.From, rename.To)
+	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/callsite"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A Step is a [cycles.Step] without what changes when lines move.
@@ -27,6 +29,49 @@ func StepOf(s cycles.Step) Step {
 		step.By, step.Migration = tidyStatement(asSaved(s.Edge.Want.SQL)), true
 	}
 	return step
+}
+
+// Spellings returns every entry that accepts the step, beginning with [StepOf]. The others
+// have a name that its function or one of its classes has had.
+func Spellings(s cycles.Step) []Step {
+	own := StepOf(s)
+	functions := []string{own.By}
+	if !own.Migration {
+		var begin *model.Site
+		if s.Edge.Path != nil {
+			begin = s.Edge.Path.Site
+		}
+		functions = append(functions, callsite.OtherNames(s.Held.Site, s.Edge.Want.Site, begin, own.Held != own.Wanted)...)
+	}
+	var all []Step
+	for _, held := range classNames(s.Held) {
+		for _, wanted := range classNames(s.Edge.Want) {
+			for _, function := range functions {
+				all = append(all, Step{Held: held, Wanted: wanted, By: asSaved(function), Migration: own.Migration})
+			}
+		}
+	}
+	return all
+}
+
+// Readings returns what an entry may stand for, itself first. It accepts a step if one
+// of them is among the step's [Spellings].
+func (s Step) Readings() []Step {
+	readings := []Step{s}
+	if !s.Migration {
+		for _, function := range callsite.InlinedForms(s.By) {
+			readings = append(readings, Step{Held: s.Held, Wanted: s.Wanted, By: function})
+		}
+	}
+	return readings
+}
+
+func classNames(l model.Lock) []string {
+	names := []string{asSaved(l.Class.String())}
+	for _, alias := range l.Aliases {
+		names = append(names, asSaved(alias.String()))
+	}
+	return names
 }
 
 // asSaved replaces bytes that are not UTF-8 as a record does, so that a step is

@@ -186,9 +186,9 @@ func (s suite) record(pkg, tests int) store.Record {
 // accept writes a baseline with the findings of the records.
 func (r run) accept(records ...store.Record) {
 	r.tb.Helper()
-	file, _, _, err := check.New(r.project, records).Revise("known", check.Revision{Reason: "old"})
+	revised, err := check.New(r.project, records).Revise("known", check.Revision{Reason: "old"})
 	r.must(err)
-	r.must(file.Write(filepath.Join(r.project.Root, "known")))
+	r.must(revised.File.Write(filepath.Join(r.project.Root, "known")))
 }
 
 func TestLaterPackagesDecodeNoMoreEdges(t *testing.T) {

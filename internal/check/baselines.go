@@ -36,7 +36,9 @@ func readBaselines(p project.Project, records []store.Record) baselines {
 		}
 		steps := map[baseline.Step]bool{}
 		for _, entry := range file.Entries {
-			steps[entry.Step] = true
+			for _, reading := range entry.Step.Readings() {
+				steps[reading] = true
+			}
 		}
 		all[path] = loaded{file: file, steps: steps, err: err}
 	}
@@ -44,8 +46,12 @@ func readBaselines(p project.Project, records []store.Record) baselines {
 }
 
 func (b baselines) accept(f Finding, s cycles.Step) bool {
-	step := baseline.StepOf(s)
-	return slices.ContainsFunc(f.records, func(r *store.Record) bool { return b[r.Options.Baseline].steps[step] })
+	if len(b) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(baseline.Spellings(s), func(step baseline.Step) bool {
+		return slices.ContainsFunc(f.records, func(r *store.Record) bool { return b[r.Options.Baseline].steps[step] })
+	})
 }
 
 func (b baselines) acceptAll(f Finding) bool {
@@ -79,52 +85,41 @@ func (c *Check) Stale() []report.StaleEntry {
 	return stale
 }
 
+// staleness returns a test for the entries that match no step.
 func (c *Check) staleness() func(baseline.Entry) bool {
-	live := map[baseline.Step]bool{}
-	for _, f := range c.findings {
-		if f.Kind == cycles.Unfinished {
-			// Any entry may be on a ring that the search did not reach.
-			return func(baseline.Entry) bool { return false }
-		}
-		for _, s := range f.Steps {
-			live[baseline.StepOf(s)] = true
-		}
+	if c.searchUnfinished() {
+		return func(baseline.Entry) bool { return false }
 	}
-	return func(e baseline.Entry) bool { return !live[e.Step] }
+	live := liveSteps(c.findings)
+	return func(e baseline.Entry) bool { return live.acceptedBy(e.Step) == nil }
 }
 
-// A Revision says how to bring a baseline up to date.
-type Revision struct {
-	// Reason is given to new entries. Without one, none are added.
-	Reason string
-	// Prune drops stale entries.
-	Prune bool
+// searchUnfinished reports whether any entry may be on a ring that the search did not reach.
+func (c *Check) searchUnfinished() bool {
+	return slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Kind == cycles.Unfinished })
 }
 
-// Revise returns the new content of one of [Check.BaselinePaths], and how many
-// entries it gains and loses. It adds the steps that fail the packages using it.
-func (c *Check) Revise(path string, how Revision) (file baseline.File, added, dropped int, err error) {
-	old := c.baselines[path]
-	if old.err != nil && !errors.Is(old.err, fs.ErrNotExist) {
-		return file, 0, 0, old.err
+// stepsBySpelling has the steps of findings, as they are named today, under each of their spellings.
+type stepsBySpelling map[baseline.Step][]baseline.Step
+
+func (live stepsBySpelling) acceptedBy(entry baseline.Step) (steps []baseline.Step) {
+	for _, reading := range entry.Readings() {
+		steps = append(steps, live[reading]...)
 	}
-	file = baseline.File{Comments: old.file.Comments, Entries: slices.Clone(old.file.Entries)}
-	if how.Prune {
-		file.Entries = slices.DeleteFunc(file.Entries, c.staleness())
-	}
-	kept := len(file.Entries)
-	listed := maps.Clone(old.steps)
-	for _, f := range c.findings {
-		usesPath := slices.ContainsFunc(f.records, func(r *store.Record) bool { return r.Options.Baseline == path })
-		if how.Reason == "" || !usesPath || !f.Fails() {
-			continue
-		}
+	return steps
+}
+
+func liveSteps(findings []Finding) stepsBySpelling {
+	live := stepsBySpelling{}
+	for _, f := range findings {
 		for _, s := range f.Steps {
-			if step := baseline.StepOf(s); !listed[step] && !c.baselines.accept(f, s) {
-				listed[step] = true
-				file.Entries = append(file.Entries, baseline.Entry{Step: step, Reason: how.Reason})
+			spellings := baseline.Spellings(s)
+			for _, spelling := range spellings {
+				if !slices.Contains(live[spelling], spellings[0]) {
+					live[spelling] = append(live[spelling], spellings[0])
+				}
 			}
 		}
 	}
-	return file, len(file.Entries) - kept, len(old.file.Entries) - kept, nil
+	return live
 }

@@ -69,11 +69,11 @@ func TestABaselineAppliesToThePackagesThatNameIt(t *testing.T) {
 		record("ship", "Ship", "parcel", "route"), record("plan", "Plan", "route", "parcel"),
 	}
 	records[0].Options.Baseline = "known"
-	file, added, _, err := check.New(p, records).Revise("known", check.Revision{Reason: "old"})
+	revised, err := check.New(p, records).Revise("known", check.Revision{Reason: "old"})
 	if err == nil {
-		err = file.Write(filepath.Join(p.Root, "known"))
+		err = revised.File.Write(filepath.Join(p.Root, "known"))
 	}
-	if err != nil || added != 2 {
+	if added := len(revised.Added); err != nil || added != 2 {
 		t.Fatalf("added %d entries (%v), want 2", added, err)
 	}
 	if v := check.New(p, records).All(); v.Report.Accepted != 1 || v.Failing != 1 || v.Errors != nil {
