@@ -49,7 +49,7 @@ type Taken struct {
 }
 
 // Take drains the process's recorder.
-func Take() Taken { return Process().Take() }
+func Take() Taken { return Process().stacks.withSendersNote(Process().Take()) }
 
 // WatchDDL makes transactions with DDL count as paths from now on, as LOCKDEP_DDL=1 does.
 func WatchDDL() { Process().WatchDDL() }
