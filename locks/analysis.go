@@ -23,6 +23,8 @@ type transaction struct {
 	ended      bool
 	rolledBack bool
 	released   bool // the connection then went back to its pool
+	// done is closed when the context of its BEGIN ends.
+	done <-chan struct{}
 }
 
 // An analyser splits one connection's transactions into paths, and passes each

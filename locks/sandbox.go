@@ -6,6 +6,67 @@ import (
 	"github.com/lockdep/lockdep/internal/parser"
 )
 
+// considerSandbox takes a transaction that will not commit. ender is the caller of
+// its rollback, and may be nil.
+func (s *Session) considerSandbox(t *transaction, ender *Caller) {
+	if t.sandbox || t.opener == nil || t.opener.Cleanup || !s.isSandbox(t, ender) {
+		return
+	}
+	if !t.begun {
+		t.sandbox = true
+		return
+	}
+	s.ledger.Note(Note{
+		Kind: Limit, Site: t.opener.Site, Message: "a test's transaction was too large to keep until its rollback, so it was not read as a sandbox",
+		Remedy: "Begin it with lockdep.Sandbox(ctx).",
+	})
+}
+
+// isSandbox does not ask who closes an abandoned transaction's connection, because
+// database/sql's goroutine and the test's clean-up race to do so.
+func (s *Session) isSandbox(t *transaction, ender *Caller) bool {
+	switch {
+	case ender != nil && ender.Cleanup:
+		return true
+	case t.abandoned() && holderOf(t.opener.Site, t.statements).isTest:
+		return true
+	case t.explicit && s.setsUpAndRuns(t):
+		h := holderOf(t.opener.Site, t.statements)
+		return h.isTest || h.callsTest
+	}
+	return false
+}
+
+// abandoned reports whether the context of its BEGIN has ended, as t.Context does with its test.
+func (t *transaction) abandoned() bool {
+	select {
+	case <-t.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// setsUpAndRuns reports whether a transaction has DDL, and then other work. Where
+// migrations are checked the DDL must make a table, or it is likelier to be one of them.
+func (s *Session) setsUpAndRuns(t *transaction) bool {
+	work := t.statements
+	if path := s.analyser.path; !t.begun || path == nil || !path.migration {
+		watchesDDL := s.ledger.catalog.WatchesDDL.Load()
+		setUp := slices.IndexFunc(work, func(x *executed) bool { return isMigration(x) && (!watchesDDL || makesTable(x.statement)) })
+		if setUp < 0 {
+			return false
+		}
+		work = work[setUp:]
+	}
+	return slices.ContainsFunc(work, func(x *executed) bool { return x.statement.Locks && !isMigration(x) })
+}
+
+func makesTable(s *parser.Statement) bool {
+	return slices.ContainsFunc(s.Changes, func(c parser.Change) bool { return c.Effect == parser.Create }) ||
+		s.Body != nil && slices.ContainsFunc(s.Body.Statements, makesTable)
+}
+
 // analyseSandbox treats each outermost savepoint as a transaction, and each other
 // statement as standing alone.
 func (a *analyser) analyseSandbox(statements []*executed) {

@@ -166,12 +166,15 @@ func (s *Session) Record(execution *Execution) {
 	t.failed = x.SQLState != "" || t.failed && x.statement.Command != parser.RollbackTo
 	switch x.statement.Command {
 	case parser.Begin:
-		t.explicit, t.sandbox = true, t.sandbox || x.Caller.Sandbox
+		t.explicit, t.sandbox, t.done = true, t.sandbox || x.Caller.Sandbox, x.Done
 	case parser.Prepare:
 		body := *x.statement
 		body.Command = parser.Run
 		s.prepared[x.statement.Name] = &body
 	case parser.Commit, parser.Rollback:
+		if len(callsite.Frames(x.Caller.Site)) > 0 {
+			t.done = nil // The user ended it, and not database/sql.
+		}
 		s.end(x.Caller, x.statement.Command == parser.Rollback)
 		if x.statement.Chain {
 			s.open = &transaction{explicit: true}
@@ -201,7 +204,7 @@ func (s *Session) end(ender *Caller, rolledBack bool) {
 		return
 	}
 	s.open, t.ended, t.rolledBack = nil, true, rolledBack
-	if rolledBack && ender != nil && ender.Cleanup && !t.sandbox {
+	if rolledBack {
 		s.considerSandbox(t, ender)
 	}
 	s.finished, s.finishedBytes = append(s.finished, t), s.finishedBytes+t.bytes
@@ -209,18 +212,6 @@ func (s *Session) end(ender *Caller, rolledBack bool) {
 	if s.finishedBytes >= maxFinishedBytes || t.begun {
 		s.analyseFinished()
 	}
-}
-
-// considerSandbox takes a transaction that a test's clean-up rolled back.
-func (s *Session) considerSandbox(t *transaction, ender *Caller) {
-	if !t.begun {
-		t.sandbox = !t.statements[0].Caller.Cleanup
-		return
-	}
-	s.ledger.Note(Note{
-		Kind: Limit, Site: ender.Site, Message: "a test's transaction was too large to keep until its rollback, so it was not read as a sandbox",
-		Remedy: "Begin it with lockdep.Sandbox(ctx).",
-	})
 }
 
 // CatchUp works out the locks of the transactions that have ended, unless they
@@ -261,6 +252,9 @@ func (s *Session) flush() {
 			s.ledger.Note(Note{Kind: Fault, Message: fmt.Sprintf("lockdep failed on a connection's last statements: %v", cause), Remedy: reportIt})
 		}
 	}()
+	if t := s.open; t != nil && t.abandoned() { // database/sql's rollback may come after the last test.
+		s.considerSandbox(t, nil)
+	}
 	s.analyseAll()
 }
 
