@@ -1,12 +1,14 @@
 package cycles
 
 import (
+	"maps"
 	"slices"
 
+	"github.com/lockdep/lockdep/internal/keyclass"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// synonyms maps a class to another that is the same table.
+// synonyms maps a class to another that is the same table, or has the same advisory keys.
 type synonyms map[model.Class]model.Class
 
 func (s synonyms) of(c model.Class) model.Class {
@@ -43,6 +45,9 @@ func eachLock(edges []model.Edge, visit func(*model.Lock)) {
 func unify(edges []model.Edge) synonyms {
 	s, seen := synonyms{}, map[model.Class]bool{}
 	eachLock(edges, func(l *model.Lock) {
+		if l.Class.Kind == model.Advisory {
+			return
+		}
 		seen[l.Class] = true
 		for _, alias := range l.Aliases {
 			s.join(l.Class, alias)
@@ -51,7 +56,7 @@ func unify(edges []model.Edge) synonyms {
 	shapes := map[model.Class][]model.Class{}
 	for c := range seen {
 		unread := model.Class{Kind: c.Kind, Name: c.Name}
-		if c.Kind != model.Advisory && c != unread && seen[unread] && !slices.Contains(shapes[unread], s.of(c)) {
+		if c != unread && seen[unread] && !slices.Contains(shapes[unread], s.of(c)) {
 			shapes[unread] = append(shapes[unread], s.of(c))
 		}
 	}
@@ -60,15 +65,17 @@ func unify(edges []model.Edge) synonyms {
 			s.join(unread, known[0])
 		}
 	}
+	maps.Copy(s, keyclass.FamiliesOf(edges).Heads)
 	return s
 }
 
-// applyTo returns the edges with one class for each table, and leaves the caller's as they are.
+// applyTo returns the edges with one class for each table and each family of keys, and
+// leaves the caller's as they are.
 func (s synonyms) applyTo(edges []model.Edge) []model.Edge {
 	if len(s) == 0 {
 		return edges
 	}
-	edges = slices.Clone(edges)
+	edges = slices.Clone(keyclass.FamiliesOf(edges).Merge(edges))
 	for i := range edges {
 		edges[i].Held = slices.Clone(edges[i].Held)
 	}

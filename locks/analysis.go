@@ -9,6 +9,7 @@ import (
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/locks/internal/held"
 	"github.com/lockdep/lockdep/locks/internal/infer"
+	"github.com/lockdep/lockdep/locks/internal/keys"
 	"github.com/lockdep/lockdep/locks/internal/request"
 )
 
@@ -32,6 +33,7 @@ type transaction struct {
 type analyser struct {
 	ledger  *Ledger
 	tracker *held.Tracker
+	keys    keys.Held
 	path    *path // nil between paths
 }
 
@@ -77,10 +79,11 @@ func (a *analyser) beginPath(statements []*executed, needsBegin bool) {
 	first, watchesDDL := statements[0].Caller, a.ledger.catalog.WatchesDDL.Load()
 	migration := slices.ContainsFunc(statements, isMigration)
 	preface := a.tracker.SessionStatements()
+	a.keys.BeginPath(len(preface) > 0)
 	for i, s := range preface {
 		s.At = i
 	}
-	a.path = &path{rules: infer.NewTransaction(a.tracker, watchesDDL, migration), migration: migration, next: len(preface)}
+	a.path = &path{rules: infer.NewTransaction(a.tracker, a, watchesDDL, migration), migration: migration, next: len(preface)}
 	sites := make([]*Site, len(statements))
 	for i, x := range statements {
 		sites[i] = x.Caller.Site

@@ -68,5 +68,7 @@ func (a arguments) Argument(number int) value.Value {
 	if number < 1 || number > len(a) {
 		return value.Value{}
 	}
-	return a[number-1].value()
+	v := a[number-1].value()
+	v.Argument = int32(number)
+	return v
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/locks/internal/held"
+	"github.com/lockdep/lockdep/locks/internal/keys"
 	"github.com/lockdep/lockdep/locks/internal/recent"
 	"github.com/lockdep/lockdep/locks/internal/schema"
 )
@@ -19,6 +20,7 @@ type Ledger struct {
 	patterns  recent.Cache[parser.Outline, parser.Pattern]
 	outlines  recentOutlines
 	catalog   schema.Cache
+	keys      keys.Classes
 	collector held.Collector
 	flights   flights
 	detected  detected
@@ -46,18 +48,28 @@ func (l *Ledger) Take() ([]Edge, []Note, Watched) {
 		s.flush()
 	}
 	edges, notes, watched := l.collector.Take()
+	ofKeys, numbers := l.keys.Take()
+	aliasesOf := func(class Class) []Class {
+		if class.Kind == Advisory {
+			return ofKeys[class]
+		}
+		return l.catalog.Aliases.Of(class)
+	}
 	for i := range edges {
-		l.addAliases(&edges[i])
+		addAliases(&edges[i], aliasesOf)
+	}
+	if numbers != nil { // A guard may name a key by its number.
+		watched.Classes = slices.Compact(slices.SortedFunc(slices.Values(append(numbers, watched.Classes...)), Class.Compare))
 	}
 	return append(edges, l.detected.take()...), notes, watched
 }
 
 // addAliases copies the held locks before it changes them, since edges share those.
-func (l *Ledger) addAliases(edge *Edge) {
-	edge.Want.Aliases = l.catalog.Aliases.Of(edge.Want.Class)
+func addAliases(edge *Edge, aliasesOf func(Class) []Class) {
+	edge.Want.Aliases = aliasesOf(edge.Want.Class)
 	isShared := true
 	for i := range edge.Held {
-		aliases := l.catalog.Aliases.Of(edge.Held[i].Class)
+		aliases := aliasesOf(edge.Held[i].Class)
 		if aliases == nil {
 			continue
 		}

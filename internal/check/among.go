@@ -42,10 +42,11 @@ func ordersOnRings(run []store.Summary) [][]lockgraph.Order {
 	var classes lockgraph.Set[string]
 	var locks lockgraph.Set[lockgraph.Lock]
 	var orders []lockgraph.Order
+	families := familiesInRun(run)
 	for _, s := range run {
 		numbers := make([]int32, len(s.Kinds))
 		for i, kind := range s.Kinds {
-			class := classes.Add(kind.Class.Name)
+			class := classes.Add(families.Head(kind.Class).Name)
 			numbers[i] = locks.Add(lockgraph.Lock{Class: class, Mode: kind.Mode, Written: kind.Written})
 		}
 		for _, o := range s.Orders {

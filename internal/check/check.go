@@ -52,6 +52,7 @@ func newCheck(p project.Project, records []store.Record, made []madeBy) *Check {
 			c.edges = append(c.edges, m.edges...)
 		}
 	}
+	c.mergeKeyClasses(made)
 	found, _ := cycles.Find(c.edges, c.guards()...) // The error repeats the deadlocks.
 	if len(found) > 0 {
 		c.findings = withRecords(found, records, made)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockdep/lockdep/internal/keyclass"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -59,13 +60,17 @@ func (c *Check) UnknownGuards() []error {
 
 func suggest(classes map[string][]model.Class) string {
 	const shown = 20
-	var names []string
+	var names, numbers []string
 	for _, name := range slices.Sorted(maps.Keys(classes)) {
-		// Every table is locked as a whole too, which seldom guards anything.
-		if classes[name][0].Kind != model.Table {
+		switch class := classes[name][0]; {
+		case class.Kind == model.Table: // Every table is locked as a whole too, which seldom guards anything.
+		case keyclass.IsNumber(class): // There may be one for each key, so they come last.
+			numbers = append(numbers, fmt.Sprintf("%q", name))
+		default:
 			names = append(names, fmt.Sprintf("%q", name))
 		}
 	}
+	names = append(names, numbers...)
 	if len(names) == 0 {
 		return "remove it"
 	}

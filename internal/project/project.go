@@ -29,10 +29,15 @@ func Here() (Project, error) {
 	if err != nil {
 		return Project{}, fmt.Errorf("cannot find the working directory: %w", err)
 	}
+	return At(dir), nil
+}
+
+// At returns the project of a directory, whose path is absolute.
+func At(dir string) Project {
 	p := Project{Dir: dir, Module: above(dir, "go.mod")}
 	p.Root = cmp.Or(workspace(dir), p.Module, dir)
 	p.Module = cmp.Or(p.Module, p.Root)
-	return p, nil
+	return p
 }
 
 // Rel returns an absolute path as seen from Root, with forward slashes, so that

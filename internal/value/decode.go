@@ -64,7 +64,7 @@ func (v Value) Elements() (elements []Value, ok bool) {
 	for i, text := range texts {
 		elements[i] = Value{State: Null}
 		if text.Valid {
-			elements[i] = Of(text.String)
+			elements[i] = Value{State: Known, Text: text.String, Argument: v.Argument}
 		}
 	}
 	return elements, true

@@ -27,10 +27,15 @@ type Value struct {
 	Literal bool
 	// TooLarge is set for an argument that is unknown because it was not kept.
 	TooLarge bool
+	// Argument is 1 for a value that came as $1 or as an element of it, or is [Inlined].
+	Argument int32
 	Text     string
 	// elements is set for an array that was built from its parts, which need not be known.
 	elements *[]Value
 }
+
+// Inlined is the Argument of a value that a driver wrote into the statement's text.
+const Inlined = -1
 
 // Of returns the known value with this text.
 func Of(text string) Value { return Value{State: Known, Text: text} }

@@ -168,7 +168,8 @@ type Lock struct {
 	Pins []Pin `json:"pins,omitempty"`
 	// Owners names the tables that these rows refer to by foreign keys, directly or not.
 	Owners []string `json:"owners,omitempty"`
-	// Aliases has the classes that the same table had before or after an ALTER.
+	// Aliases has the classes that the same table had before or after an ALTER. For
+	// advisory keys it has those that were seen to share one, and some keys' own numbers.
 	Aliases []Class `json:"aliases,omitempty"`
 
 	// Upgraded is set on a held lock that includes the edge's wanted instance.

@@ -8,12 +8,19 @@ import (
 
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/value"
+	"github.com/lockdep/lockdep/locks/internal/keys"
 	"github.com/lockdep/lockdep/locks/internal/request"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
 func isAdvisory(call *parser.Expr) bool {
 	return strings.HasPrefix(call.Text, "pg_advisory_") || strings.HasPrefix(call.Text, "pg_try_advisory_")
+}
+
+// A KeySorter knows the code that sent the present statement.
+type KeySorter interface {
+	// ClassOf returns the class of a key that the SQL shows only as a number.
+	ClassOf(keys.Number) request.Class
 }
 
 // An advisoryKey is one key, sorted into its purpose.
@@ -44,7 +51,7 @@ func (tx *Transaction) advisory(function string, args []vector, outcome *vector)
 	// A column's value that is known is also the very key that another path passes as an argument.
 	if args[0].dim == nil && args[0].origin != nil && args[0].one.State == value.Known && !strings.Contains(args[0].one.Text, ":") {
 		plain := slices.Clone(args)
-		plain[0].origin = nil
+		plain[0].origin, plain[0].one = nil, value.Of(args[0].one.Text)
 		if strings.Contains(function, "xact") {
 			tx.alternatives(func() { tx.advisory(function, plain, outcome) }, func() { tx.takeKeys(function, args, mode, extra, outcome) })
 			return
@@ -56,7 +63,7 @@ func (tx *Transaction) advisory(function string, args []vector, outcome *vector)
 
 func (tx *Transaction) takeKeys(function string, args []vector, mode model.Mode, extra request.Flags, outcome *vector) {
 	dim := cmp.Or(args[0].dim, args[len(args)-1].dim)
-	keys := tx.advisoryKeys(args, dim, outcome)
+	taken := tx.advisoryKeys(args, dim, outcome, !strings.Contains(function, "xact"))
 	order := dim.order(func(sort sortKey) string {
 		if sort.id == args[len(args)-1].id {
 			return ""
@@ -64,12 +71,12 @@ func (tx *Transaction) takeKeys(function string, args []vector, mode model.Mode,
 		return sort.text
 	}, func(by string) bool { return by == "" })
 
-	for i, key := range keys {
+	for i, key := range taken {
 		flags := extra
 		if key.constant {
 			flags |= request.Exact
 		}
-		if i > 0 && key.class != keys[0].class && !dim.inSequence() {
+		if i > 0 && key.class != taken[0].class && !dim.inSequence() {
 			flags |= request.Uncertain // the plan may take these classes in another order
 		}
 		lock := tx.lock(key.class, mode, flags)
@@ -130,7 +137,7 @@ func inputsOf(e *parser.Expr, inputs []*parser.Expr) []*parser.Expr {
 }
 
 // advisoryKeys lists the keys of a call in the order taken, without those that it failed to get.
-func (tx *Transaction) advisoryKeys(args []vector, dim *dimension, outcome *vector) (keys []advisoryKey) {
+func (tx *Transaction) advisoryKeys(args []vector, dim *dimension, outcome *vector, forSession bool) (taken []advisoryKey) {
 	count := max(1, dim.listed())
 	for nth := range count {
 		if outcome != nil && outcome.dim.listed() == count {
@@ -151,9 +158,16 @@ func (tx *Transaction) advisoryKeys(args []vector, dim *dimension, outcome *vect
 				"Pass the key as an argument, or hash a text that starts with its purpose, such as 'order:' || id.")
 			continue
 		}
-		keys = append(keys, key)
+		if key.row.Names != nil && args[0].hash == "" && args[0].origin == nil {
+			number := keys.Number{Class: key.class, Name: key.row.Names[0], ForSession: forSession}
+			for _, arg := range args {
+				number.Parts = append(number.Parts, keys.Part{Value: arg.at(i), FromSQL: arg.hash != "" || arg.origin != nil})
+			}
+			key.class = tx.keys.ClassOf(number)
+		}
+		taken = append(taken, key)
 	}
-	return keys
+	return taken
 }
 
 func keyOf(args []vector, i int) (key advisoryKey, ok bool) {

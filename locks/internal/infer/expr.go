@@ -22,8 +22,10 @@ func (sc *scope) values(exprs []*parser.Expr) []vector {
 func (sc *scope) value(e *parser.Expr) vector {
 	switch e.Kind {
 	case parser.Number, parser.String:
-		s := sc.frame.statement
-		return scalar(value.Value{State: value.Known, Text: e.Text, Literal: s == nil || s.Sent.IsLiteral(e)})
+		if s := sc.frame.statement; s != nil && !s.Sent.IsLiteral(e) {
+			return scalar(value.Value{State: value.Known, Text: e.Text, Argument: value.Inlined})
+		}
+		return scalar(value.Value{State: value.Known, Text: e.Text, Literal: true})
 	case parser.Null:
 		return scalar(value.Value{State: value.Null})
 	case parser.Default:
