@@ -54,8 +54,15 @@ func (b baselines) accept(f Finding, s cycles.Step) bool {
 	})
 }
 
+// acceptAll reports whether every step that needs an entry has one. In a ring of several
+// classes, a step within one class only lengthens the ring that the others make, and
+// whether the search takes that detour has changed between releases.
 func (b baselines) acceptAll(f Finding) bool {
-	return len(f.Steps) > 0 && !slices.ContainsFunc(f.Steps, func(s cycles.Step) bool { return !b.accept(f, s) })
+	crosses := func(s cycles.Step) bool { return s.Held.Class != s.Edge.Want.Class }
+	severalClasses := len(f.Classes) > 1 && slices.ContainsFunc(f.Steps, crosses)
+	return len(f.Steps) > 0 && !slices.ContainsFunc(f.Steps, func(s cycles.Step) bool {
+		return (crosses(s) || !severalClasses) && !b.accept(f, s)
+	})
 }
 
 func (b baselines) haveMigrations() bool {

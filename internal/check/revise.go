@@ -120,7 +120,7 @@ func (c *Check) missingSteps(path string, how Revision) (missing []baseline.Step
 		if how.IDs != nil {
 			picked = slices.Contains(how.IDs, report.ID(f.Cycle))
 		}
-		if !picked || !slices.ContainsFunc(f.records, func(r *store.Record) bool { return r.Options.Baseline == path }) {
+		if !picked || c.baselines.acceptAll(f) || !slices.ContainsFunc(f.records, func(r *store.Record) bool { return r.Options.Baseline == path }) {
 			continue
 		}
 		for _, s := range f.Steps {
