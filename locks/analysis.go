@@ -31,10 +31,11 @@ type transaction struct {
 // An analyser splits one connection's transactions into paths, and passes each
 // statement through the rules to the tracker of held locks.
 type analyser struct {
-	ledger  *Ledger
-	tracker *held.Tracker
-	keys    keys.Held
-	path    *path // nil between paths
+	ledger   *Ledger
+	tracker  *held.Tracker
+	receiver advisoryWatch
+	keys     keys.Held
+	path     *path // nil between paths
 }
 
 // A path is the state of the one being analysed.
@@ -83,7 +84,7 @@ func (a *analyser) beginPath(statements []*executed, needsBegin bool) {
 	for i, s := range preface {
 		s.At = i
 	}
-	a.path = &path{rules: infer.NewTransaction(a.tracker, a, watchesDDL, migration), migration: migration, next: len(preface)}
+	a.path = &path{rules: infer.NewTransaction(&a.receiver, a, watchesDDL, migration), migration: migration, next: len(preface)}
 	sites := make([]*Site, len(statements))
 	for i, x := range statements {
 		sites[i] = x.Caller.Site
@@ -202,11 +203,8 @@ func (a *analyser) noteUnparsed(x *executed) {
 		return
 	}
 	kind, limit := Unreadable, (*parser.LimitError)(nil)
-	reason := x.Plan.err.Error()
 	if errors.As(x.Plan.err, &limit) {
 		kind = Limit
-	} else if parser.MentionsSecret(x.sql()) {
-		reason = "syntax error" // the grammar's message quotes the text
 	}
-	a.tracker.Note(kind, "the statement was not read: "+reason, "Its locks are not checked.")
+	a.tracker.Note(kind, "the statement was not read: "+x.Plan.err.Error(), "Its locks are not checked.")
 }

@@ -1,7 +1,6 @@
 package locks
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/lockdep/lockdep/internal/parser"
@@ -55,20 +54,26 @@ func (x *executed) Bytes() int {
 func (x *executed) Example() Statement {
 	statement := Statement{SQL: x.Text()}
 	if len(x.sql()) > maxShownBytes {
-		statement.SQL = strings.Clone(parser.Redact(x.sql()))
+		statement.SQL = strings.Clone(x.redacted(x.sql()))
 	}
-	secret := x.statement.Query.SecretParams()
-	for i, arg := range x.Args {
+	for _, arg := range x.Args {
 		v := arg.value()
-		if v.State == value.Known && (parser.MentionsSecret(v.Text) || slices.Contains(secret, i+1)) {
-			v.Text = parser.Mask
+		if mask := x.mask(); mask != nil && arg.mayBeText() {
+			v.Text = mask.String(v.Text)
 		}
 		statement.Args = append(statement.Args, Argument{Text: v.Text, Null: v.State == value.Null, Unread: v.State == value.Unknown})
 	}
 	return statement
 }
 
-// Text implements [held.Source]. It has no passwords, and is cut if it is long.
+func (x *executed) redacted(sql string) string {
+	if mask := x.mask(); mask != nil {
+		return parser.Redact(sql, mask)
+	}
+	return sql
+}
+
+// Text implements [held.Source]. It has no secrets, and is cut if it is long.
 func (x *executed) Text() string {
 	if x.shown != "" {
 		return x.shown
@@ -77,7 +82,7 @@ func (x *executed) Text() string {
 	if len(text) > maxExampleBytes {
 		text = text[:maxShownBytes+1]
 	}
-	text = parser.Redact(text)
+	text = x.redacted(text)
 	if len(text) > maxShownBytes {
 		text = text[:maxShownBytes] + " ..."
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/lockdep/lockdep/locks/internal/infer"
 	"github.com/lockdep/lockdep/locks/internal/request"
 	"github.com/lockdep/lockdep/locks/internal/schema"
+	"github.com/lockdep/lockdep/locks/internal/secret"
 )
 
 // An executed is a session's own copy of an [Execution], from its end until it has been analysed.
@@ -21,6 +22,9 @@ type executed struct {
 	// omitted has the indexes of the arguments that were too large to keep.
 	omitted []int
 	shown   string // its text for reports, once needed
+	// secrets is its mask, once it has been searched for them.
+	secrets  *secret.Mask
+	searched bool
 }
 
 // maxArgumentBytes leaves room for an array of some 20,000 integers, or 13,000 UUIDs.

@@ -10,6 +10,7 @@ import (
 	"github.com/lockdep/lockdep/locks/internal/keys"
 	"github.com/lockdep/lockdep/locks/internal/recent"
 	"github.com/lockdep/lockdep/locks/internal/schema"
+	"github.com/lockdep/lockdep/locks/internal/secret"
 )
 
 // A Ledger gathers the distinct edges and notes of many sessions. Its memory
@@ -24,6 +25,7 @@ type Ledger struct {
 	collector held.Collector
 	flights   flights
 	detected  detected
+	secrets   secret.Keys
 
 	mu       sync.Mutex
 	sessions map[*Session]bool
@@ -61,6 +63,7 @@ func (l *Ledger) Take() ([]Edge, []Note, Watched) {
 	if numbers != nil { // A guard may name a key by its number.
 		watched.Classes = slices.Compact(slices.SortedFunc(slices.Values(append(numbers, watched.Classes...)), Class.Compare))
 	}
+	l.secrets.Hide(edges, notes, watched.Classes)
 	return append(edges, l.detected.take()...), notes, watched
 }
 

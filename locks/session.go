@@ -49,6 +49,7 @@ func (l *Ledger) Session(database string) *Session {
 		ledger: l, names: l.catalog.Connection(), prepared: map[string]*parser.Statement{},
 		analyser: analyser{ledger: l, tracker: l.collector.Tracker()},
 	}
+	s.analyser.receiver = advisoryWatch{s.analyser.tracker, &s.analyser}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.sessions == nil {

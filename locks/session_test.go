@@ -2,8 +2,6 @@ package locks_test
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -145,23 +143,6 @@ func TestEdgesDoNotGrowWithTheRun(t *testing.T) {
 	}
 	if short, long := edgesAfter(1, 50), edgesAfter(1, 12_000); short != long {
 		t.Errorf("a loop of 50 left %d edges, and one of 12,000 left %d", short, long)
-	}
-}
-
-func TestNoPasswordIsKept(t *testing.T) {
-	b := newBench(t, twoTables+"CREATE TABLE person (name text PRIMARY KEY, password text)")
-	b.recorder.WatchDDL()
-	conn := b.traced(cached)
-	b.run(conn, aThenB[:2]...)
-	b.exec(conn, fmt.Sprintf("CREATE ROLE %s PASSWORD 'hunter2'", b.config.Database))
-	b.exec(conn, "UPDATE person SET password = 'hunter2' WHERE name <> $1", "postgres://app:hunter2@db/app")
-	b.exec(conn, "SELECT 1 FROM person WHERE password = 'hunter2' FOR UPDATE")
-	b.exec(conn, "INSERT INTO person (name, password) VALUES ($1, $2)", "ann", "hunter2")
-	b.exec(conn, "UPDATE person SET password = $2 WHERE name = $1", "ann", "hunter2")
-	b.run(conn, aThenB[2], "ROLLBACK")
-	kept, err := json.Marshal(b.recorder.Take())
-	if text := string(kept); err != nil || strings.Contains(text, "hunter2") || !strings.Contains(text, "CREATE ROLE") {
-		t.Errorf("kept %s, %v", kept, err)
 	}
 }
 

@@ -56,17 +56,27 @@ func TestLimitsOfProceduralBodies(t *testing.T) {
 	}
 }
 
+// hunting replaces whatever has "hunter2" in it.
+type hunting struct{}
+
+func (hunting) Comment(text string) string { return hunting{}.String(text) }
+
+func (hunting) String(value string) string {
+	if strings.Contains(value, "hunter2") {
+		return "?"
+	}
+	return value
+}
+
 func TestRedact(t *testing.T) {
-	for _, sql := range []string{
-		"ALTER ROLE app PASSWORD 'hunter2'",
-		"CREATE USER app WITH ENCRYPTED password /* new */ E'hunter2' LOGIN",
-		"UPDATE person SET password = $$hunter2$$ WHERE name = 'kept'",
-		"SELECT dblink('host=db password=hunter2', 'kept')",
-		"CREATE SUBSCRIPTION s CONNECTION 'postgres://app:hunter2@db/app' PUBLICATION p",
-		"DO $$ BEGIN CREATE ROLE app PASSWORD 'hunter2'; END $$",
-		"ALTER ROLE app PASSWORD 'hunter2",
+	for sql, want := range map[string]string{
+		"ALTER ROLE app PASSWORD 'hunter2'":                "ALTER ROLE app PASSWORD '?'",
+		"SELECT /* new */ E'hunter2', 'it''s' -- hunter2":  "SELECT /* new */ '?', 'it''s' /* ? */",
+		"SELECT $$hunter2$$, U&'hunter2', 'a'\n'hunter2'":  "SELECT '?', '?', '?'",
+		"DO $$ BEGIN CREATE ROLE a PASSWORD 'hunter2'; $$": "DO '?'",
+		"ALTER ROLE app PASSWORD 'hunter2":                 "ALTER ROLE app PASSWORD ...",
 	} {
-		if got := Redact(sql); strings.Contains(got, "hunter2") || strings.Contains(got, "kept") != strings.Contains(sql, "kept") {
+		if got := Redact(sql, hunting{}); got != want {
 			t.Errorf("%s became %s", sql, got)
 		}
 	}

@@ -1,81 +1,64 @@
 package parser
 
 import (
-	"slices"
 	"strings"
 
 	pg "github.com/sqlc-dev/oliphant"
 )
 
-// Mask stands where a secret was.
-const Mask = "***"
-
-// MentionsSecret reports whether a text may hold a password or a connection string.
+// MentionsSecret reports whether a text has the word password, or is a URL with a user.
 func MentionsSecret(text string) bool {
-	return strings.Contains(strings.ToLower(text), "password") || hasUserInfo(text)
+	return strings.Contains(strings.ToLower(text), "password") || HasUserInfo(text)
 }
 
-func hasUserInfo(text string) bool {
+// HasUserInfo reports whether a text has a URL with a user, and so perhaps a password.
+func HasUserInfo(text string) bool {
 	_, rest, isURL := strings.Cut(text, "://")
 	return isURL && strings.Contains(rest, "@")
 }
 
-// Redact masks the strings of a statement that follow the word PASSWORD or that
-// look like a connection string with one.
-func Redact(sql string) string {
-	if !MentionsSecret(sql) {
-		return sql
-	}
-	tokens, err := scan(sql)
+// A Redactor says what stands for the parts of a statement that can hold data.
+type Redactor interface {
+	// String gets the value of a string constant, or its whole spelling if it has escapes.
+	String(value string) string
+	Comment(text string) string
+}
+
+// Redact rewrites the string constants and the comments of a statement. A text that
+// cannot be scanned, such as one that was cut short, ends before the first of them.
+func Redact(sql string, r Redactor) string {
+	scanned, err := pg.Scan(sql)
 	if err != nil {
-		return "/* withheld: unreadable, and it may hold a password */"
+		if i := strings.IndexAny(sql, "'$-/"); i >= 0 {
+			return sql[:i] + "..."
+		}
+		return sql
 	}
 	var out strings.Builder
 	done := 0
-	for i, token := range tokens {
-		if token.Token != pg.Token_SCONST && token.Token != pg.Token_USCONST {
-			continue
+	for _, token := range scanned.Tokens {
+		text := sql[token.Start:token.End]
+		shown := text
+		switch token.Token {
+		case pg.Token_SCONST, pg.Token_USCONST, pg.Token_XCONST, pg.Token_BCONST:
+			value := unquoted(text)
+			if replacement := r.String(value); replacement != value {
+				shown = "'" + replacement + "'"
+			}
+		case pg.Token_SQL_COMMENT, pg.Token_C_COMMENT:
+			if replacement := r.Comment(text); replacement != text {
+				shown = "/* " + replacement + " */"
+			}
 		}
-		// The word may stand one operator away, as in "password = '...'".
-		if MentionsSecret(sql[max(done, int(tokens[max(0, i-2)].Start)):token.End]) {
-			out.WriteString(sql[done:token.Start] + "'" + Mask + "'")
-			done = int(token.End)
-		}
+		out.WriteString(sql[done:token.Start] + shown)
+		done = int(token.End)
 	}
 	return out.String() + sql[done:]
 }
 
-// SecretParams returns the numbers of the parameters that a query writes to, or
-// compares with, a column named like a password. q may be nil.
-func (q *Query) SecretParams() (numbers []int) {
-	if q == nil {
-		return nil
+func unquoted(constant string) string {
+	if len(constant) < 2 || constant[0] != '\'' {
+		return constant
 	}
-	var collect func(e *Expr)
-	collect = func(e *Expr) {
-		if e.Kind == Param {
-			numbers = append(numbers, e.Index)
-		}
-		for _, arg := range e.Args {
-			collect(arg)
-		}
-	}
-	for _, assignment := range q.Set {
-		if MentionsSecret(assignment.Column) {
-			collect(assignment.Expr)
-		}
-	}
-	for _, condition := range q.Where {
-		if slices.ContainsFunc(condition.Args, func(e *Expr) bool { return e.Kind == Column && MentionsSecret(e.Text) }) {
-			collect(condition)
-		}
-	}
-	for i, column := range q.Columns {
-		for j := 0; q.Input != nil && j < len(q.Input.Rows) && MentionsSecret(column); j++ {
-			if row := q.Input.Rows[j]; i < len(row) {
-				collect(row[i])
-			}
-		}
-	}
-	return numbers
+	return strings.ReplaceAll(constant[1:len(constant)-1], "''", "'")
 }
