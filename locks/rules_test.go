@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/lockdep/lockdep/internal/recorder"
+	"github.com/lockdep/lockdep/internal/testserver"
 	"github.com/lockdep/lockdep/locks"
 )
 
@@ -20,9 +21,11 @@ import (
 // schema, and each entry with "== why it exists => the findings". Then come lines
 // of more schema, each after "+ ", and paths, each after a line "--". A path is a
 // transaction unless that line is "-- alone". A statement may end in " <- " and
-// its arguments, and begins with "! " if it fails. A line "note: text" expects one.
+// its arguments, and begins with "! " if it fails. A line "note: text" expects one,
+// and "since: 15" is for SQL that older servers lack.
 type scenario struct {
 	reason, want, setup string
+	since               int
 	notes               []string
 	paths               [][]string
 }
@@ -41,7 +44,7 @@ func readScenarios(t testing.TB, file string) (scenarios []scenario) {
 		for line := range strings.Lines(blocks[0]) {
 			if note, ok := strings.CutPrefix(line, "note: "); ok {
 				s.notes = append(s.notes, strings.TrimSpace(note))
-			} else {
+			} else if _, err := fmt.Sscanf(line, "since: %d", &s.since); err != nil {
 				s.setup += strings.TrimPrefix(line, "+ ")
 			}
 		}
@@ -95,6 +98,9 @@ func TestRules(t *testing.T) {
 			for _, s := range readScenarios(t, file) {
 				for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeSimpleProtocol} {
 					t.Run(fmt.Sprint(s.reason, "/", mode), func(t *testing.T) {
+						if s.since > 0 && testserver.Major(t) < s.since {
+							t.Skipf("its SQL needs PostgreSQL %d", s.since)
+						}
 						b := &bench{t: t, config: shared.config, admin: shared.admin, recorder: &recorder.Recorder{}}
 						if name == "migrations" {
 							b.recorder.WatchDDL()

@@ -37,6 +37,7 @@ type Server float64
 // A State is the result of a check.
 type State struct {
 	Server   Server   `json:"server"`
+	Release  Release  `json:"release"`
 	Database string   `json:"database"`
 	Progress Progress `json:"progress"`
 	// Path has the schemas in which the connection finds a name, in order.
@@ -57,8 +58,11 @@ type State struct {
 // Check resolves names, and gives the version of everything that it finds.
 func (q Query) Check(probe Probe) (State, error) {
 	state, err := ask[State](q, "check.sql", probe)
+	if err != nil {
+		return state, q.blameRelease(err)
+	}
 	slices.SortFunc(state.Functions, func(a, b Object) int { return int(a.OID) - int(b.OID) })
-	return state, err
+	return state, state.Release.Supported()
 }
 
 // NameOf returns an object's name, which has no schema if that was not searched.

@@ -1,6 +1,7 @@
 {{/* Nothing here locks a user's table, and to_regclass is avoided because it raises an error for a schema that the role may not use. */ -}}
 SELECT pg_catalog.json_build_object(
   'server', pg_catalog.date_part('epoch', pg_catalog.pg_postmaster_start_time()), 'database', pg_catalog.current_database(),
+  'release', pg_catalog.current_setting('server_version_num')::int4,
   'progress', pg_catalog.pg_current_snapshot(), 'path', pg_catalog.current_schemas(true), 'schemas', n.names, 'schemasVersion', n.version
 {{- if or .Tables .TableOIDs}},
   'tables', ARRAY(

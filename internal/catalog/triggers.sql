@@ -8,7 +8,9 @@ pg_catalog.json_build_object('oid', g.oid::int8, 'name', g.tgname, 'type', g.tgt
     SELECT pg_catalog.json_build_object('oid', k.oid::int8, 'name', k.conname,
       'child', k.conrelid::int8, 'parent', k.confrelid::int8, 'onDelete', k.confdeltype, 'onUpdate', k.confupdtype,
       'index', (SELECT relname FROM pg_catalog.pg_class WHERE oid = k.conindid),
-      'childNumbers', k.conkey, 'parentNumbers', k.confkey, 'setNumbers', k.confdelsetcols,
+      'childNumbers', k.conkey, 'parentNumbers', k.confkey,
+      {{- /* PostgreSQL 14 has no confdelsetcols, so it cannot be named as a column. */}}
+      'setNumbers', CASE WHEN k.confdeltype IN ('n', 'd') THEN pg_catalog.to_json(k) -> 'confdelsetcols' END,
       'otherColumns', (SELECT pg_catalog.json_agg(pg_catalog.json_build_object('number', attnum, 'name', attname)) FROM pg_catalog.pg_attribute
         WHERE attrelid = g.tgconstrrelid AND attnum = ANY (k.conkey || k.confkey)))
     FROM pg_catalog.pg_constraint k WHERE k.oid = g.tgconstraint AND k.contype = 'f') END)

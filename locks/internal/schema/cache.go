@@ -33,6 +33,7 @@ type Cache struct {
 	migrations, newSenders atomic.Uint64
 
 	bodies recent.Cache[string, parser.Body]
+	health health
 
 	mu         sync.Mutex
 	senders    map[Sender]bool

@@ -70,6 +70,7 @@ func (c *Connection) LookUp(next []Statement, sender func() Sender, query catalo
 	c.running, c.lookedUp = s, true
 	for round := 0; round < maxRounds && s.err == nil && !c.walkAll(next); round++ {
 		s.err = s.load(query, c.history.now.settings)
+		c.cache.health.loaded(s)
 	}
 	if s.err != nil {
 		return
@@ -194,6 +195,9 @@ func (c *Connection) Ran(statement Statement, outcome Outcome) (scope *Scope, on
 	}
 	if outcome.Failed {
 		return scope, false
+	}
+	if !complete && len(statement.Tables) > 0 {
+		c.cache.health.miss(c.running.err)
 	}
 	c.hasWritten = c.hasWritten || outcome.Rows > 0 && scope.writesPlainTable(statement.Statement)
 	c.hasQueried = c.hasQueried || takesSnapshot(statement.Statement)
