@@ -1,5 +1,6 @@
 # Targets that need PostgreSQL use the server in DATABASE_URL. Without it they run
 # a throwaway one, from the programs in PG_BIN or else from the installed ones.
+# If those are too old, or only a client, they install a server.
 
 WITH_SERVER := go run ./internal/testserver/withserver
 MODULES := . recipes testdata/billing

@@ -2,7 +2,7 @@
 //
 // The server is the one that DATABASE_URL names. Without that variable it is a
 // throwaway one, run from the binaries in the directory PG_BIN or, failing that,
-// from those that are installed.
+// from installed ones that lockdep supports.
 package testserver
 
 import (
@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/lockdep/lockdep/internal/catalog"
 )
 
 const urlVariable = "DATABASE_URL"
@@ -36,14 +38,42 @@ func Main(m interface{ Run() int }) int {
 	return code
 }
 
-// Check returns an error if there is neither a DATABASE_URL nor programs to run a
-// server with.
+// Check returns an error unless DATABASE_URL names a server that lockdep supports
+// or, without that variable, there are programs to run one with.
 func Check() error {
-	if os.Getenv(urlVariable) != "" {
-		return nil
+	server := os.Getenv(urlVariable)
+	if server == "" {
+		_, err := findBinaries()
+		return err
 	}
-	_, err := findBinaries()
-	return err
+	release, err := releaseOf(server)
+	if err == nil {
+		err = release.Supported()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", urlVariable, err)
+	}
+	return nil
+}
+
+// Major returns the server's major version, for tests of what not every version has.
+func Major(tb testing.TB) int {
+	tb.Helper()
+	release, err := releaseOf(os.Getenv(urlVariable))
+	if err != nil {
+		tb.Fatalf("testserver: %v", err)
+	}
+	return release.Major()
+}
+
+func releaseOf(server string) (release catalog.Release, err error) {
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, server)
+	if err != nil {
+		return 0, err
+	}
+	err = conn.QueryRow(ctx, "SELECT current_setting('server_version_num')::int").Scan(&release)
+	return release, errors.Join(err, conn.Close(ctx))
 }
 
 func runWithThrowaway(m interface{ Run() int }) (code int, err error) {

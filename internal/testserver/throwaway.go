@@ -120,32 +120,6 @@ func (t *throwaway) stop() error {
 	return errors.Join(t.lifeline.Close(), t.keeper.Wait())
 }
 
-// findBinaries returns the directory of initdb and pg_ctl.
-func findBinaries() (string, error) {
-	if bin := os.Getenv("PG_BIN"); bin != "" {
-		if _, err := exec.LookPath(filepath.Join(bin, "initdb")); err != nil {
-			return "", fmt.Errorf("PG_BIN must be the directory of PostgreSQL's initdb: %w", err)
-		}
-		return filepath.Abs(bin)
-	}
-	if initdb, err := exec.LookPath("initdb"); err == nil {
-		return filepath.Dir(initdb), nil
-	}
-	// These packages keep the server's programs off the PATH.
-	for _, pattern := range []string{
-		"/usr/lib/postgresql/[1-9][0-9]/bin/initdb",
-		"/usr/pgsql-*/bin/initdb",
-		"/usr/libexec/postgresql*/initdb",
-		"/opt/homebrew/opt/postgresql*/bin/initdb",
-		"/usr/local/opt/postgresql*/bin/initdb",
-	} {
-		if found, _ := filepath.Glob(pattern); len(found) > 0 {
-			return filepath.Dir(found[len(found)-1]), nil
-		}
-	}
-	return "", errors.New("found no PostgreSQL: install it, or set PG_BIN to its programs' directory, or DATABASE_URL to a server")
-}
-
 // serverOwner returns whom to run the server as, which refuses to run as root.
 // It is nil for the current user.
 func serverOwner() (*syscall.Credential, error) {

@@ -3,7 +3,8 @@
 //
 //	go run ./internal/testserver/withserver go test ./...
 //
-// With -check for a command, it only fails if it has no server to offer.
+// With -check for a command, it only fails if it has no server to offer. With
+// -prefix, it prints where it looks for a server that the system did not install.
 package main
 
 import (
@@ -17,8 +18,12 @@ import (
 
 func main() {
 	if len(os.Args) < 2 {
-		fmt.Fprintln(os.Stderr, "usage: withserver command [argument ...] | withserver -check")
+		fmt.Fprintln(os.Stderr, "usage: withserver command [argument ...] | withserver -check | withserver -prefix")
 		os.Exit(2)
+	}
+	if os.Args[1] == "-prefix" {
+		fmt.Println(testserver.OwnPrefix())
+		return
 	}
 	if os.Args[1] == "-check" {
 		if err := testserver.Check(); err != nil {
