@@ -1,83 +1,16 @@
 package lockdeptest
 
-// This file has all that is known about go test and its test binaries, bar the
-// layout of the work directory, which is in the store. Little of it is
-// documented, so the scripts that test this package check each point.
+// This file has what is known about the tools that read the output of go test.
+// Little of it is documented, so the scripts that test this package check each point.
 
 import (
 	"errors"
-	"flag"
 	"fmt"
-	"os"
-	"runtime/debug"
-	"slices"
-	"strings"
+
+	"github.com/lockdep/lockdep/internal/testbinary"
 )
 
-// looseFiles is the import path that tests get when they are named by file.
-const looseFiles = "command-line-arguments"
-
-// testFlag returns the value of a flag of package testing, once the tests have run.
-func testFlag(name string) string {
-	if f := flag.Lookup("test." + name); f != nil {
-		return f.Value.String()
-	}
-	return ""
-}
-
-func onlyListsOrFuzzes() bool { return testFlag("list") != "" || testFlag("fuzzworker") == "true" }
-
-func printsJSON() bool { return testFlag("v") == "test2json" }
-
-// filter describes what left some of the package's tests out, if anything did.
-func filter(importPath string) string {
-	var causes []string
-	if pattern := testFlag("run"); !slices.Contains([]string{"", ".", ".*"}, pattern) {
-		causes = append(causes, "-run="+pattern)
-	}
-	for _, name := range []string{"skip", "fuzz"} {
-		if pattern := testFlag(name); pattern != "" {
-			causes = append(causes, "-"+name+"="+pattern)
-		}
-	}
-	if testFlag("short") == "true" {
-		causes = append(causes, "-short")
-	}
-	if testFlag("count") == "0" {
-		causes = append(causes, "-count=0")
-	}
-	if importPath == looseFiles {
-		causes = append(causes, "a list of files")
-	}
-	return strings.Join(causes, " ")
-}
-
-// underTest returns the import path and build tags of the package being tested.
-func underTest() (importPath, tags string) {
-	info, ok := debug.ReadBuildInfo()
-	if !ok || info.Path == "" {
-		return "unknown", ""
-	}
-	for _, setting := range info.Settings {
-		if setting.Key == "-tags" {
-			tags = setting.Value
-		}
-	}
-	return strings.TrimSuffix(info.Path, ".test"), tags
-}
-
-// stayOutOfCache deletes the log without which the go command caches no result.
-// Were the passing half of a cycle cached, the next run would not see it.
-func stayOutOfCache() error {
-	log := testFlag("testlogfile")
-	if log == "" {
-		return nil
-	}
-	if err := os.Remove(log); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("cannot keep this package out of the test cache: %w; use -count=1", err)
-	}
-	return nil
-}
+func printsJSON() bool { return testbinary.Flag("v") == "test2json" }
 
 // checkName is the test that a failed check appears as under go test -json. No
 // real test can have it, for it does not begin with Test.
@@ -91,7 +24,7 @@ func asFailedTest(text string) string {
 
 // isRetry reports whether a tool is retrying a failed check. That runs no test
 // and so finds nothing, which must not pass for a fix.
-func isRetry() bool { return testFlag("run") == "^"+checkName+"$" }
+func isRetry() bool { return testbinary.Flag("run") == "^"+checkName+"$" }
 
 var errRetry = errors.New("the check failed in an earlier run, and cannot be retried without the tests; " +
 	"see that run's report, or: go tool lockdep report")

@@ -16,14 +16,15 @@
 package lockdeptest
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"strings"
 
 	"github.com/lockdep/lockdep/internal/check"
+	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/internal/recorder"
 	"github.com/lockdep/lockdep/internal/report"
+	"github.com/lockdep/lockdep/internal/testbinary"
 )
 
 // M runs a package's tests and returns their exit code, as [testing.M] does.
@@ -33,8 +34,9 @@ type M interface {
 
 // Verify runs the tests, checks the locks that they took, and exits. If the tests
 // failed, the exit code is theirs. Otherwise it is 1 after a deadlock, a bad
-// option, a record that could not be saved or read, or an unfiltered run that
-// traced nothing. A run with nothing to say prints nothing.
+// option, a record that could not be saved or read, a server before PostgreSQL 14,
+// a run in which no table could be looked up, or an unfiltered run that traced
+// nothing. A run with nothing to say prints nothing.
 //
 // Verify does not return, so deferred calls in TestMain do not run; see [Wrap].
 func Verify(m M, opts ...Option) { os.Exit(Wrap(m, opts...).Run()) }
@@ -58,12 +60,12 @@ type wrapped struct {
 }
 
 func (w wrapped) Run() int {
-	// Tests may change the directory and the environment, so look first.
-	p := newProcess(w.settings)
-	code := w.tests.Run()
-	if onlyListsOrFuzzes() {
-		return code
+	if testbinary.OnlyListsOrFuzzes() {
+		return w.tests.Run()
 	}
+	// Tests may change the directory and the environment, so look first.
+	p := begin(w.settings)
+	code := w.tests.Run()
 	verdict := p.conclude(recorder.Take(), code != 0)
 	if isRetry() {
 		verdict.Errors = append(verdict.Errors, errRetry)
@@ -79,7 +81,7 @@ func show(out io.Writer, v check.Verdict) {
 	var text strings.Builder
 	_ = report.Text(&text, v.Report) // A Builder takes every write.
 	for _, err := range v.Errors {
-		fmt.Fprintf(&text, "lockdep: %v\n", err)
+		text.WriteString(phrase.Error(err))
 	}
 	if v.Failed() && printsJSON() {
 		_, _ = io.WriteString(out, asFailedTest(text.String()))

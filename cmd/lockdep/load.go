@@ -40,6 +40,9 @@ type saved struct {
 	gaps []error
 	// counted is set when the user said how many shards make the suite.
 	counted bool
+	// neverVerified has the marks of packages that ran without Verify.
+	neverVerified []store.Mark
+	linkages      map[string]project.Linkage
 }
 
 func (s *selection) load(dirs []string) (saved, error) {
@@ -47,21 +50,19 @@ func (s *selection) load(dirs []string) (saved, error) {
 	if err != nil {
 		return saved{}, err
 	}
-	found := saved{project: p, counted: s.shards > 0}
-	shards, err := found.findShards(dirs)
+	found := saved{project: p, counted: s.shards > 0, linkages: map[string]project.Linkage{}}
+	shards, err := found.readShards(dirs)
 	if err != nil {
 		return saved{}, err
 	}
-	if found.counted && uint(len(shards)) != s.shards {
-		found.gaps = append(found.gaps, fmt.Errorf("expected %d shards, and found %d", s.shards, len(shards)))
-	}
-	for _, shard := range shards {
-		records, errs := shard.Latest()
-		found.records, found.gaps = append(found.records, records...), append(found.gaps, errs...)
+	if found.counted && shards.ran != s.shards {
+		found.gaps = append(found.gaps, fmt.Errorf("expected %d shards, and found %d", s.shards, shards.ran))
 	}
 	if len(dirs) == 0 {
-		found.records = slices.DeleteFunc(found.records, found.isOfRemovedPackage)
+		found.records = slices.DeleteFunc(found.records, func(r store.Record) bool { return found.isOfRemovedPackage(r.Header) })
+		shards.marks = slices.DeleteFunc(shards.marks, func(m store.Mark) bool { return found.isOfRemovedPackage(m.Header()) })
 	}
+	found.takeMarks(shards.marks)
 	return found, s.override(found)
 }
 
@@ -81,40 +82,61 @@ func (s *selection) override(found saved) error {
 	return nil
 }
 
-func (s *saved) findShards(paths []string) ([]store.Dir, error) {
+// shards is what has been read of the directories that hold records or marks.
+type shards struct {
+	// verified has whether any package called Verify, for each directory.
+	verified map[store.Dir]bool
+	// ran counts the directories in which one did.
+	ran   uint
+	marks []store.Mark
+}
+
+func (s *saved) readShards(paths []string) (shards, error) {
 	if len(paths) == 0 {
 		dir, err := store.DirOf(s.project)
 		if err != nil {
-			return nil, err
+			return shards{}, err
 		}
 		paths = []string{dir.Path}
 	}
-	var shards []store.Dir
+	all := shards{verified: map[store.Dir]bool{}}
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && !info.IsDir() {
-			return nil, usageError(path + " is a file; give the directory that holds the records")
+			return all, usageError(path + " is a file; give the directory that holds the records")
 		}
 		below, err := store.Dir{Path: project.Resolve(s.project.Dir, path)}.Shards()
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("cannot list records: %w", err)
-		}
-		if len(below) == 0 {
-			s.gaps = append(s.gaps, fmt.Errorf("no records in %s; run go test first, with lockdeptest.Verify in TestMain", path))
+			return all, fmt.Errorf("cannot list records: %w", err)
 		}
 		for _, shard := range below {
-			if !slices.Contains(shards, shard) {
-				shards = append(shards, shard)
-			}
+			s.readShard(shard, &all)
+		}
+		if !slices.ContainsFunc(below, func(shard store.Dir) bool { return all.verified[shard] }) {
+			s.gaps = append(s.gaps, fmt.Errorf("no records in %s; run go test first, with lockdeptest.Verify in TestMain", path))
 		}
 	}
-	if len(shards) == 0 {
-		return nil, errors.Join(s.gaps...)
+	if len(all.verified) == 0 {
+		return all, errors.Join(s.gaps...)
 	}
-	return shards, nil
+	return all, nil
+}
+
+func (s *saved) readShard(shard store.Dir, all *shards) {
+	if _, isRead := all.verified[shard]; isRead {
+		return
+	}
+	records, unread := shard.Latest()
+	marks, unreadMarks := shard.Marks(records)
+	s.records, s.gaps = append(s.records, records...), slices.Concat(s.gaps, unread, unreadMarks)
+	all.marks = append(all.marks, marks...)
+	all.verified[shard] = len(records)+len(unread) > 0 || slices.ContainsFunc(marks, func(m store.Mark) bool { return m.InVerify })
+	if all.verified[shard] {
+		all.ran++
+	}
 }
 
 // isOfRemovedPackage finds the records that no later run can replace.
-func (s *saved) isOfRemovedPackage(r store.Record) bool {
+func (s *saved) isOfRemovedPackage(r store.Header) bool {
 	_, err := os.Stat(s.project.Abs(r.Dir))
 	return r.Root == s.project.Root && errors.Is(err, fs.ErrNotExist)
 }
@@ -133,15 +155,9 @@ func (s *saved) whole(c *check.Check) error {
 
 // reportGaps names what is missing, and returns an error if anything is.
 func (s *saved) reportGaps(stderr io.Writer) error {
-	printErrors(stderr, s.gaps)
+	printErrors(stderr, s.gaps...)
 	if len(s.gaps) > 0 {
 		return errors.New("the records are incomplete")
 	}
 	return nil
-}
-
-func printErrors(stderr io.Writer, errs []error) {
-	for _, err := range errs {
-		fmt.Fprintf(stderr, "lockdep: %v\n", err)
-	}
 }

@@ -18,6 +18,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/lockdep/lockdep/internal/phrase"
 )
 
 // A command is one verb of the command line.
@@ -86,11 +88,17 @@ func (c command) run(args []string, stdout, stderr io.Writer) int {
 		flags.PrintDefaults()
 		return 0
 	case errors.As(err, &misuse):
-		fmt.Fprintf(stderr, "lockdep: %v\n%s\nRun \"lockdep %s -h\" for more.\n", err, usage, c.name)
+		fmt.Fprintf(stderr, "%s%s\nRun \"lockdep %s -h\" for more.\n", phrase.Error(err), usage, c.name)
 		return 2
 	default:
-		fmt.Fprintf(stderr, "lockdep: %v\n", err)
+		printErrors(stderr, err)
 		return 1
+	}
+}
+
+func printErrors(stderr io.Writer, errs ...error) {
+	for _, err := range errs {
+		fmt.Fprint(stderr, phrase.Error(err))
 	}
 }
 

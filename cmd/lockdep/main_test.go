@@ -34,6 +34,8 @@ func TestCommandLine(t *testing.T) {
 		"check main.go":            {2, "main.go is a file"},
 		"graph -format json":       {2, "want one of mermaid, dot"},
 		"baseline -reason=":        {2, "-reason is empty"},
+		"check no\x1bsuch":         {1, `no records in no\x1bsuch;`},
+		"check -\a":                {2, `not defined: -\a`},
 		"check":                    {1, "run go test first"},
 		"report no-such-directory": {1, "no records in no-such-directory"},
 	} {

@@ -25,9 +25,9 @@ var checkCommand = command{
 	name: "check", operands: "[DIR...]",
 	summary: "merge the records of CI shards, and fail as the tests would have",
 	help: `Check judges all the records together, with the options that their tests gave.
-It exits with 1 on a deadlock, on a risk when strict, on a bad option, and when a
-record or shard is missing or damaged. After a whole run it also rejects unknown
-guards, and lists the baseline's stale entries.
+It exits with 1 on a deadlock, on a risk when strict, on a bad option, when a
+record or shard is missing or damaged, and when a run never finished. After a whole
+run it also rejects unknown guards, and lists the baseline's stale entries.
 
 ` + aboutDirs,
 	define: func(flags *flag.FlagSet) action { return defineVerdict(flags, true) },
@@ -46,19 +46,20 @@ func defineVerdict(flags *flag.FlagSet, gate bool) action {
 			return err
 		}
 		v := judge(found, stderr)
-		v.Report.Full = *all
+		v.Report.Full, v.Report.Unverified = *all, found.unverified()
 		switch *format {
 		case "json":
 			err = report.JSON(stdout, v.Report)
 		case "github":
-			err = report.GitHub(stdout, v.Report, found.project.ModuleInRepository())
+			v.Report.Locate = found.project.Locator()
+			err = report.GitHub(stdout, v.Report, found.project.RootInRepository())
 		default:
 			if gate {
 				v.Report.Watched = nil
 			}
 			err = report.Text(stdout, v.Report)
 		}
-		printErrors(stderr, v.Errors)
+		printErrors(stderr, v.Errors...)
 		if err = errors.Join(err, found.reportGaps(stderr)); err == nil && gate && v.Failed() {
 			return errors.New("the check failed")
 		}
@@ -74,7 +75,7 @@ func judge(found saved, stderr io.Writer) check.Verdict {
 		return v
 	}
 	if err := found.whole(c); err != nil {
-		fmt.Fprintf(stderr, "lockdep: not a whole run (%v), so stale baseline entries and unknown guards are not reported\n", err)
+		printErrors(stderr, fmt.Errorf("not a whole run (%w), so stale baseline entries and unknown guards are not reported", err))
 		return v
 	}
 	v.Report.Stale, v.Errors = stale, append(v.Errors, unknown...)

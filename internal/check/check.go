@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/internal/project"
 	"github.com/lockdep/lockdep/internal/report"
 	"github.com/lockdep/lockdep/internal/store"
@@ -91,9 +92,10 @@ func (c *Check) All() Verdict {
 		// A filtered rerun adds to its package's line.
 		i := slices.IndexFunc(v.Report.Watched, func(p report.Package) bool { return p.ImportPath == r.Package })
 		if i < 0 {
-			v.Report.Watched = append(v.Report.Watched, report.Package{ImportPath: r.Package, Watched: r.Watched})
+			v.Report.Watched = append(v.Report.Watched, report.Package{ImportPath: r.Package, Watched: r.Watched, Strict: r.Options.Strict})
 		} else {
-			v.Report.Watched[i].Watched = sum(v.Report.Watched[i].Watched, r.Watched)
+			line := &v.Report.Watched[i]
+			line.Watched, line.Strict = sum(line.Watched, r.Watched), line.Strict || r.Options.Strict
 		}
 	}
 	return v
@@ -107,6 +109,7 @@ func (c *Check) First() Verdict {
 
 func (c *Check) judge(concerns func(*store.Record) bool) Verdict {
 	var v Verdict
+	v.Report.Strict = len(c.records) > 0
 	seen := map[string]bool{}
 	for i := range c.records {
 		r := &c.records[i]
@@ -114,9 +117,8 @@ func (c *Check) judge(concerns func(*store.Record) bool) Verdict {
 			continue
 		}
 		v.Report.Notes = append(v.Report.Notes, r.Notes...)
-		for _, message := range r.Errors {
-			v.Errors = append(v.Errors, fmt.Errorf("%s: %s", r.Package, message))
-		}
+		v.Report.Strict = v.Report.Strict && r.Options.Strict
+		v.Errors = append(v.Errors, errorsOf(r)...)
 		if path := r.Options.Baseline; path != "" && !seen[path] && c.baselines[path].err != nil {
 			seen[path] = true
 			v.Errors = append(v.Errors, c.baselines[path].err)
@@ -137,14 +139,29 @@ func (c *Check) judge(concerns func(*store.Record) bool) Verdict {
 			}
 		}
 	}
+	v.Report.Fails = func(cycle cycles.Cycle) bool {
+		return Finding{Cycle: cycle, records: shown[key(cycle)].records}.Fails()
+	}
 	v.Report.Known = func(cycle cycles.Cycle, step cycles.Step) bool {
 		return c.baselines.accept(shown[key(cycle)], step)
 	}
 	return v
 }
 
-// key tells findings apart: one set of classes may have a deadlock and a risk.
-func key(c cycles.Cycle) string { return string(c.Level) + report.ID(c) }
+// errorsOf returns what fails a record's package apart from findings.
+func errorsOf(r *store.Record) (errs []error) {
+	pkg := phrase.Printable(r.Package)
+	for _, message := range r.Errors {
+		errs = append(errs, fmt.Errorf("%s: %s", pkg, message))
+	}
+	if r.Options.Strict && slices.ContainsFunc(r.Notes, func(n model.Note) bool { return n.Kind == model.Fault }) {
+		errs = append(errs, fmt.Errorf("%s: lockdep itself panicked, so some locks went unseen, which fails a strict run; see the note", pkg))
+	}
+	return errs
+}
+
+// key tells findings apart: one set of classes may have a deadlock and several risks.
+func key(c cycles.Cycle) string { return string(c.Level) + string(c.Doubt) + report.ID(c) }
 
 func sum(a, b model.Watched) model.Watched {
 	a.Statements += b.Statements

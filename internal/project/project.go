@@ -52,16 +52,6 @@ func (p Project) Rel(path string) string {
 // Abs undoes [Project.Rel].
 func (p Project) Abs(path string) string { return Resolve(p.Root, path) }
 
-// ModuleInRepository returns Module as seen from the top of its git checkout,
-// with forward slashes. It is empty at the top, and outside any checkout.
-func (p Project) ModuleInRepository() string {
-	top := above(p.Module, ".git")
-	if top == "" || top == p.Module {
-		return ""
-	}
-	return Project{Root: top}.Rel(p.Module)
-}
-
 // Resolve returns path if it is absolute, and else takes it to start at dir.
 func Resolve(dir, path string) string {
 	if filepath.IsAbs(path) {

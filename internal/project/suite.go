@@ -1,20 +1,18 @@
 package project
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
-	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-const verifier = "github.com/lockdep/lockdep/lockdeptest"
+const (
+	tracerPackage = "github.com/lockdep/lockdep"
+	verifier      = tracerPackage + "/lockdeptest"
+)
 
 // A Suite is what a whole run consists of.
 type Suite struct {
@@ -30,23 +28,18 @@ type listed struct {
 	ImportPath, Dir                           string
 	Deps                                      []string
 	TestGoFiles, XTestGoFiles, IgnoredGoFiles []string
+	DepsErrors                                []struct{}
 }
+
+const listedFields = "-json=ImportPath,Dir,Deps,TestGoFiles,XTestGoFiles,IgnoredGoFiles,DepsErrors"
 
 // Suite lists the project's packages under the comma-separated build tags.
 func (p Project) Suite(tags string) (Suite, error) {
-	packages, err := p.list(tags)
+	packages, err := goList[listed](p, nil, "-test", "-tags="+tags, listedFields, "work")
 	if err != nil {
 		return Suite{}, err
 	}
-	linked := map[string]bool{}
-	for _, pkg := range packages {
-		if tested, isBinary := strings.CutSuffix(pkg.ImportPath, ".test"); isBinary {
-			linked[tested] = slices.ContainsFunc(pkg.Deps, func(dep string) bool {
-				path, _, _ := strings.Cut(dep, " ") // A rebuilt package is "path [tested.test]".
-				return path == verifier
-			})
-		}
-	}
+	linked := linking(packages, verifier)
 	var suite Suite
 	for _, pkg := range packages {
 		if slices.ContainsFunc(pkg.IgnoredGoFiles, func(f string) bool { return strings.HasSuffix(f, "_test.go") }) {
@@ -66,24 +59,49 @@ func (p Project) Suite(tags string) (Suite, error) {
 	return suite, nil
 }
 
-func (p Project) list(tags string) ([]listed, error) {
-	var stderr strings.Builder
-	cmd := exec.CommandContext(context.Background(), "go", "list", "-test", "-tags="+tags,
-		"-json=ImportPath,Dir,Deps,TestGoFiles,XTestGoFiles,IgnoredGoFiles", "work")
-	cmd.Dir, cmd.Stderr = p.Root, &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("go list: %w: %s", err, strings.TrimSpace(stderr.String()))
-	}
-	var packages []listed
-	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
-		var pkg listed
-		if err := decoder.Decode(&pkg); err != nil {
-			return nil, fmt.Errorf("go list: %w", err)
+// A Linkage sorts out the packages whose tests make no record. It has import paths.
+type Linkage struct {
+	// Unverified has those whose tests link the tracer and cannot be calling Verify.
+	Unverified []string
+	// Untraced has those whose tests do not link the tracer.
+	Untraced []string
+}
+
+// Linkage says as much as can be told from the source that is at hand, which may be none.
+func (p Project) Linkage(tags string) (l Linkage) {
+	packages, _ := goList[listed](p, offline, "-e", "-test", "-tags="+tags, listedFields, "work")
+	traced, verifiable := linking(packages, tracerPackage), linking(packages, verifier)
+	broken := map[string]bool{} // What these lack may link either.
+	for _, pkg := range packages {
+		if len(pkg.DepsErrors) > 0 {
+			broken[strings.TrimSuffix(pkg.ImportPath, ".test")] = true
 		}
-		packages = append(packages, pkg)
 	}
-	return packages, nil
+	for _, pkg := range packages {
+		if broken[pkg.ImportPath] {
+			continue
+		}
+		if !traced[pkg.ImportPath] {
+			l.Untraced = append(l.Untraced, pkg.ImportPath)
+		} else if hasMain, err := pkg.hasTestMain(); err == nil && (!hasMain || !verifiable[pkg.ImportPath]) {
+			l.Unverified = append(l.Unverified, pkg.ImportPath)
+		}
+	}
+	return l
+}
+
+// linking returns the packages whose test binaries link a dependency.
+func linking(packages []listed, dependency string) map[string]bool {
+	linked := map[string]bool{}
+	for _, pkg := range packages {
+		if tested, isBinary := strings.CutSuffix(pkg.ImportPath, ".test"); isBinary {
+			linked[tested] = slices.ContainsFunc(pkg.Deps, func(dep string) bool {
+				path, _, _ := strings.Cut(dep, " ") // A rebuilt package is "path [tested.test]".
+				return path == dependency
+			})
+		}
+	}
+	return linked
 }
 
 func (pkg listed) hasTestMain() (bool, error) {

@@ -17,13 +17,14 @@ const jsonVersion = 1
 // change. They leave out the tests' values, except as SQL spells them.
 type (
 	jsonReport struct {
-		Version  int           `json:"version"`
-		Strict   bool          `json:"strict"`
-		Findings []jsonFinding `json:"findings"`
-		Notes    []jsonNote    `json:"notes"`
-		Accepted int           `json:"accepted"`
-		Stale    []StaleEntry  `json:"stale"`
-		Watched  []jsonPackage `json:"watched"`
+		Version    int           `json:"version"`
+		Strict     bool          `json:"strict"`
+		Findings   []jsonFinding `json:"findings"`
+		Notes      []jsonNote    `json:"notes"`
+		Accepted   int           `json:"accepted"`
+		Stale      []StaleEntry  `json:"stale"`
+		Watched    []jsonPackage `json:"watched"`
+		Unverified []string      `json:"unverified,omitempty"`
 	}
 	jsonFinding struct {
 		ID       string       `json:"id"`
@@ -64,6 +65,7 @@ type (
 	}
 	jsonPackage struct {
 		Package      string   `json:"package"`
+		Strict       bool     `json:"strict,omitempty"`
 		Statements   int      `json:"statements"`
 		Transactions int      `json:"transactions"`
 		Locking      int      `json:"locking"`
@@ -89,8 +91,9 @@ func JSON(w io.Writer, r Report) error {
 		Accepted: r.Accepted,
 		Stale:    append([]StaleEntry{}, r.sortedStale()...),
 		Watched: each(r.sortedWatched(), func(p Package) jsonPackage {
-			return jsonPackage{p.ImportPath, p.Statements, p.Transactions, p.Locking, p.Named, each(p.Classes, model.Class.String)}
+			return jsonPackage{p.ImportPath, p.Strict, p.Statements, p.Transactions, p.Locking, p.Named, each(p.Classes, model.Class.String)}
 		}),
+		Unverified: r.Unverified,
 	})
 }
 

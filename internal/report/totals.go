@@ -23,7 +23,9 @@ func (r Report) writeStale(p *page) {
 	p.add("  Remove them with go tool lockdep baseline -prune, so that they cannot hide a new finding.")
 }
 
+// writeWatched says what was looked at, after what was not.
 func (r Report) writeWatched(p *page) {
+	r.writeUnverified(p)
 	if len(r.Watched) == 0 {
 		return
 	}
@@ -63,8 +65,12 @@ func (r Report) writeTotals(p *page) {
 		return
 	}
 	levels := map[cycles.Level]int{}
+	failingRisks := 0
 	for _, c := range r.Cycles {
 		levels[c.Level]++
+		if c.Level == cycles.Risk && r.fails(c) {
+			failingRisks++
+		}
 	}
 	counts := []string{phrase.Count(levels[cycles.Deadlock], "deadlock")}
 	if levels[cycles.Deadlock] == 0 {
@@ -73,7 +79,7 @@ func (r Report) writeTotals(p *page) {
 	if risks := levels[cycles.Risk]; risks > 0 {
 		counts = append(counts, phrase.Count(risks, "risk"))
 	}
-	notes := 0
+	notes := min(len(r.Unverified), 1)
 	for _, g := range r.noteGroups() {
 		notes += len(g.notes)
 	}
@@ -86,8 +92,10 @@ func (r Report) writeTotals(p *page) {
 	}
 	switch {
 	case levels[cycles.Risk] == 0:
-	case r.Strict:
+	case failingRisks == levels[cycles.Risk]:
 		line += " Risks fail this run, which is strict."
+	case failingRisks > 0:
+		line += fmt.Sprintf(" Risks fail this run only in its strict packages, which have %d of them.", failingRisks)
 	default:
 		line += " Risks fail a run only with LOCKDEP_STRICT=1."
 	}

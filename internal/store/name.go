@@ -15,6 +15,7 @@ const (
 	recordSuffix = ".lockdep.json"
 	// draftSuffix marks a record that is being written, or never was in full.
 	draftSuffix = ".lockdep.tmp"
+	markSuffix  = ".lockdep.started"
 	unfiltered  = "all"
 )
 
@@ -42,15 +43,19 @@ func (n name) stem() string {
 
 func parseName(file string) (name, bool) {
 	parts := strings.Split(file, ".")
-	if len(parts) != 6 || !isOurs(file) {
+	if len(parts) != 6 || !isRecord(file) {
 		return name{}, false
 	}
 	return name{subject: parts[0], filter: parts[1], run: parts[2]}, true
 }
 
-func isOurs(file string) bool {
+func isOurs(file string) bool { return isRecord(file) || isMark(file) }
+
+func isRecord(file string) bool {
 	return strings.HasSuffix(file, recordSuffix) || strings.HasSuffix(file, draftSuffix)
 }
+
+func isMark(file string) bool { return strings.HasSuffix(file, markSuffix) }
 
 // replaces reports whether a record makes an earlier one needless. A filtered
 // run says nothing of the tests that it left out.

@@ -26,7 +26,7 @@ func (d Dir) OthersInRun(run Run, own string) ([]Summary, []error) {
 // Latest returns each package's last unfiltered record, and its last under each
 // filter since then. There is an error for each record that cannot be read.
 func (d Dir) Latest() ([]Record, []error) {
-	records, errs := d.read(isOurs)
+	records, errs := d.read(isRecord)
 	slices.SortStableFunc(records, func(a, b Record) int { return b.Finished.Compare(a.Finished) })
 	var latest []Record
 	var later []name
@@ -40,7 +40,7 @@ func (d Dir) Latest() ([]Record, []error) {
 	return latest, errs
 }
 
-// Shards returns the directories that hold records, among d and those below it.
+// Shards returns the directories that hold records or marks, among d and those below it.
 func (d Dir) Shards() ([]Dir, error) {
 	top, err := filepath.EvalSymlinks(d.Path)
 	if err != nil {
