@@ -121,7 +121,9 @@ func (t *Tree) parse(name string) *file {
 		return f
 	}
 	if syntax, err := parser.ParseFile(t.positions, name, nil, 0); err == nil {
-		f = &file{File: syntax, dir: filepath.Dir(name), isTest: callsite.IsTestCode(model.Frame{File: filepath.ToSlash(name)})}
+		// The name of the module's own directory says nothing of its code.
+		inModule := model.Frame{File: project.Project{Root: t.main}.Rel(name)}
+		f = &file{File: syntax, dir: filepath.Dir(name), isTest: callsite.IsTestCode(inModule)}
 	}
 	t.files[name] = f
 	return f
