@@ -1,6 +1,7 @@
 package locks
 
 import (
+	"github.com/lockdep/lockdep/internal/callsite"
 	"slices"
 
 	"github.com/lockdep/lockdep/internal/parser"
@@ -35,6 +36,17 @@ func (s *Session) isSandbox(t *transaction, ender *Caller) bool {
 		return h.isTest || h.callsTest
 	}
 	return false
+}
+
+// awaitsCleanup reports whether a test's clean-up may yet try to roll back a transaction
+// whose connection broke, as it does when a context ends in mid-statement.
+func (s *Session) awaitsCleanup(closer *Caller) bool {
+	t := s.open
+	if t == nil || !t.explicit || t.sandbox || t.opener == nil || t.abandoned() {
+		return false
+	}
+	broke := closer == nil || !closer.Cleanup && len(callsite.Frames(closer.Site)) == 0
+	return broke && holderOf(t.opener.Site, t.statements).isTest
 }
 
 // abandoned reports whether the context of its BEGIN has ended, as t.Context does with its test.

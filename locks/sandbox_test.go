@@ -87,6 +87,37 @@ func TestSandboxStillOpenAfterItsTest(t *testing.T) {
 	b.expect("deadlock a, b")
 }
 
+func TestSandboxWhoseConnectionBroke(t *testing.T) {
+	b := newBench(t, smallTables)
+	b.exec(b.admin, "SELECT pg_advisory_lock(1)")
+	for _, want := range []string{"deadlock a, b", "nothing"} {
+		for _, awaitClose := range []bool{false, true} {
+			conn := b.traced(cached)
+			t.Run(want, func(t *testing.T) {
+				tx, err := conn.Begin(context.Background())
+				must(t, err)
+				if want != "nothing" {
+					t.Cleanup(func() { _ = tx.Rollback(context.Background()) })
+				}
+				b.run(conn, "SAVEPOINT s", updateA, updateB, "RELEASE s", "SAVEPOINT s", updateB, updateA, "RELEASE s")
+				ctx, cancel := context.WithCancel(context.Background())
+				go func() { b.awaitLock(conn); cancel() }()
+				if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(1)"); !errors.Is(err, context.Canceled) {
+					t.Fatal(err)
+				}
+				if awaitClose {
+					<-conn.PgConn().CleanupDone()
+				}
+			})
+			<-conn.PgConn().CleanupDone()
+			taken := b.recorder.Take()
+			if got := findings(taken.Edges); got != want || len(taken.Edges) == 0 {
+				t.Errorf("found %s, want %s, from:\n%s", got, want, spell(taken.Edges))
+			}
+		}
+	}
+}
+
 func TestCancelledTransactionOfTheApplicationIsAPath(t *testing.T) {
 	b := newBench(t, smallTables)
 	db := b.database()

@@ -26,6 +26,8 @@ type Session struct {
 	flight   ongoing
 
 	open *transaction
+	// broken is set when the connection has ended, and open waits for a test's clean-up.
+	broken bool
 	// finished have ended, and wait for CatchUp or for a lookup.
 	finished      []*transaction
 	finishedBytes int
@@ -253,6 +255,9 @@ func (s *Session) flush() {
 			s.ledger.Note(Note{Kind: Fault, Message: fmt.Sprintf("lockdep failed on a connection's last statements: %v", cause), Remedy: reportIt})
 		}
 	}()
+	if s.broken {
+		s.close(nil)
+	}
 	if t := s.open; t != nil && t.abandoned() { // database/sql's rollback may come after the last test.
 		s.considerSandbox(t, nil)
 	}
@@ -275,6 +280,30 @@ func (s *Session) Close(closer *Caller) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ledger.flights.end(&s.flight)
+	if s.awaitsCleanup(closer) {
+		s.broken = true
+		return
+	}
+	s.close(closer)
+}
+
+// Refused tells of a statement that was not sent, because the connection has ended or
+// is about to. It may come before [Session.Close] or after it.
+func (s *Session) Refused(caller *Caller) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.open == nil || !caller.Cleanup {
+		return
+	}
+	if s.broken {
+		s.close(caller)
+	} else {
+		s.considerSandbox(s.open, caller)
+	}
+}
+
+func (s *Session) close(closer *Caller) {
+	s.broken = false
 	s.end(closer, true)
 	s.analyseAll()
 	s.ledger.mu.Lock()

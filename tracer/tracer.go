@@ -86,8 +86,8 @@ func (t *Tracer) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
 func (t *Tracer) start(ctx context.Context, conn *pgx.Conn, origin wire.Origin, batch *pgx.Batch) {
 	defer t.recoverPanic()
 	watched := connectionOf(conn)
-	// pgx refuses a busy or closed connection without writing to it.
-	if watched != nil && (watched.tracer != t || conn.PgConn().IsBusy() || conn.IsClosed()) {
+	// pgx refuses a busy connection without writing to it.
+	if watched != nil && (watched.tracer != t || conn.PgConn().IsBusy()) {
 		return
 	}
 
@@ -97,6 +97,8 @@ func (t *Tracer) start(ctx context.Context, conn *pgx.Conn, origin wire.Origin, 
 	switch {
 	case watched == nil:
 		t.watcher.Hidden(t.watcher.Called(ctx, slices.Clone(stack)))
+	case conn.IsClosed():
+		watched.tap.Refused(ctx, stack)
 	case batch != nil && watched.mode == pgx.QueryExecModeExec:
 		watched.announceBatch(ctx, stack, conn, batch)
 	default:

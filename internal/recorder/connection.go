@@ -46,6 +46,8 @@ func (c *connection) CalledWith(ctx context.Context) { c.ctx = ctx }
 
 func (c *connection) Deadlocked(pids []uint32) { c.session.Deadlocked(pids, c.next) }
 
+func (c *connection) Refused(call tracer.Call) { c.session.Refused(callerOf(call)) }
+
 func (c *connection) executionOf(request *tracer.Request) locks.Execution {
 	x := locks.Execution{Plan: c.ledger.Plan(request.SQL), Caller: callerOf(request.Call), Templates: request.Templates}
 	if len(request.Args) > 0 {

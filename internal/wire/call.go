@@ -41,6 +41,16 @@ func (t *Tap) BeginCall(ctx context.Context, stack []uintptr, origin Origin) {
 	})
 }
 
+// Refused takes the place of [Tap.BeginCall] when the driver has closed the connection.
+func (t *Tap) Refused(ctx context.Context, stack []uintptr) {
+	t.lock()
+	defer t.mu.Unlock()
+	defer t.recoverPanic()
+	if insider := t.follower.insider; insider != nil {
+		insider.Refused(t.called(ctx, stack))
+	}
+}
+
 // EndCall ends what [Tap.BeginCall] or [Tap.Announce] began.
 func (t *Tap) EndCall() { t.ifWatched(t.endCall) }
 

@@ -10,7 +10,7 @@ import (
 type follower struct {
 	// observer is nil before the watching begins and after it ends.
 	observer Observer
-	// insider is the observer, if that is one.
+	// insider is the observer, if that is one. It outlasts the connection.
 	insider Insider
 
 	fromClient, fromServer framer
@@ -70,7 +70,7 @@ func (f *follower) watching() bool { return f.observer != nil }
 
 // stop ends the watching, and lets go of the requests that will get no reply.
 func (f *follower) stop() {
-	f.observer, f.insider, f.write, f.command = nil, nil, write{}, command{}
+	f.observer, f.write, f.command = nil, write{}, command{}
 	f.pending, f.next, f.announced = nil, 0, nil
 	f.portals, f.unnamedPortal = nil, nil
 }

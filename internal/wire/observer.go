@@ -73,6 +73,9 @@ type Insider interface {
 	// Deadlocked comes just before Fail when the server's deadlock detector picked this
 	// connection as its victim. It has the process IDs of all the parties.
 	Deadlocked(pids []uint32)
+	// Refused tells of a call that the driver refused because it has closed the
+	// connection. It may come before Closed or after it.
+	Refused(call Call)
 }
 
 // A Lookup runs a query of the observer's own on the watched connection, and

@@ -225,7 +225,7 @@ func (t *Tap) recoverPanic() {
 
 func (t *Tap) giveUp(err error) {
 	t.follower.stop()
-	t.hook = hook{}
+	t.hook, t.follower.insider = hook{}, nil
 	ReportFailure(t.watcher, err, t.lastCall)
 }
 
