@@ -28,7 +28,7 @@ type likeness struct {
 // edge is [describeEdge] of the step's edge.
 func likenessOf(s *step, edge string) likeness {
 	at := 0
-	for i := 0; &s.edge.Held[i] != s.held; i++ {
+	for i := range s.heldAt {
 		if mayGuard(&s.edge.Held[i]) {
 			at++
 		}
@@ -39,8 +39,8 @@ func likenessOf(s *step, edge string) likeness {
 func describeEdge(e *model.Edge) string {
 	text := describeContended(nil, &e.Want)
 	for i := range e.Held {
-		if mayGuard(&e.Held[i]) {
-			text = describe(text, &e.Held[i])
+		if l := &e.Held[i]; mayGuard(l) {
+			text = appendWords(describe(text, l), cascadeOf(l), strconv.FormatBool(l.At == e.Want.At))
 		}
 	}
 	return string(text)
@@ -72,6 +72,9 @@ func describe(text []byte, l *model.Lock) []byte {
 	text = appendWords(text, string(l.Class.Kind), l.Class.Name, l.Class.Shape, string(l.Order.Direction), l.Order.By)
 	for _, pin := range l.Pins {
 		text = appendWords(text, pin.Column, pin.Value)
+	}
+	for _, v := range l.Values {
+		text = appendWords(text, v.Column)
 	}
 	return append(text, '\n')
 }

@@ -43,6 +43,9 @@ const (
 	Upgrade Kind = "upgrade"
 	// RowOrder is the instances of one class taken in differing orders.
 	RowOrder Kind = "row order"
+	// Detected is a deadlock that the server itself detected during the tests. Its steps
+	// are the traced parties, and their wanted locks have the statements that waited.
+	Detected Kind = "detected"
 	// Unfinished stands for rings that the search gave up on. It has no steps.
 	Unfinished Kind = "unfinished"
 )
@@ -58,6 +61,8 @@ const (
 	OtherRows        Doubt = "other rows"         // it needs other rows than the tests used
 	Loop             Doubt = "loop"               // a path comes back for another row of a class
 	OwnerLockedFirst Doubt = "owner locked first" // each path first locks its own instance of Cycle.Guard
+	UnnamedRows      Doubt = "unnamed rows"       // two statements lock rows of one table, and nothing shows which
+	UnknownKeys      Doubt = "unknown keys"       // the paths first take computed advisory keys, which may be one
 	OneDirection     Doubt = "one direction"      // the tests took the rows in one direction only
 )
 
@@ -76,8 +81,11 @@ type Cycle struct {
 	// Steps has every step that takes part, in Ring or in a ring like it, once
 	// for each pair of call sites.
 	Steps []Step `json:"steps"`
-	// Guard is set when every path of Ring first locks a different instance of
-	// this class, which may keep them apart in production.
+	// Echoes has the steps of other rings that the same statements of the same paths
+	// form, as through the sibling tables of a cascade. They are no findings of their own.
+	Echoes []Step `json:"echoes,omitempty"`
+	// Guard is set when the paths of Ring first lock different instances of
+	// this class, which may well be one in production.
 	Guard model.Class `json:"guard,omitzero"`
 	// Tangle numbers the strongly connected component of the lock graph that has
 	// Ring. It is shared by the findings whose classes all reach each other.

@@ -9,8 +9,8 @@ import (
 
 // Find returns the findings among the edges: deadlocks, then risks, then notes,
 // and the shortest rings first. The result does not depend on the edges' order.
-// Each pair of call sites that lies on an unguarded ring is among the Steps of
-// some finding. The error is an [*Error] if any finding is a [Deadlock].
+// Each pair of call sites that lies on an unguarded ring is among the Steps or
+// Echoes of some finding. The error is an [*Error] if any finding is a [Deadlock].
 // Treat the findings as read-only: they share memory with the edges, and a
 // finding's Steps and Ring may be one slice.
 //
@@ -56,6 +56,7 @@ func find(edges []model.Edge, guards []model.Class) ([]Cycle, tally) {
 	}
 
 	found := export(gather(pairs))
+	found = append(detected(edges, found), found...)
 	if len(t.unfinished) > 0 {
 		found = append(found, Cycle{Level: Note, Kind: Unfinished, Classes: slices.SortedFunc(maps.Keys(t.unfinished), model.Class.Compare)})
 	}

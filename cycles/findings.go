@@ -11,9 +11,9 @@ import (
 // A finding is a Cycle in the making.
 type finding struct {
 	// best is the pair of call sites whose ring and verdict stand for the finding.
-	best    *sitePair
-	classes []model.Class
-	steps   []*step
+	best          *sitePair
+	classes       []model.Class
+	steps, echoes []*step
 }
 
 // compareRings puts the surest ring first, and then the shortest.
@@ -25,8 +25,14 @@ func compareRings(a, b *sitePair) int {
 // which has the level of the surest. Notes add no steps to a surer finding.
 func gather(pairs []*sitePair) (findings []*finding) {
 	pairs = slices.DeleteFunc(pairs, func(p *sitePair) bool { return p.ring == nil })
-	slices.SortFunc(pairs, func(a, b *sitePair) int { return cmp.Or(compareRings(a, b), a.position-b.position) })
-	byClasses := map[string]*finding{}
+	demerits := make(map[*sitePair][]int, len(pairs))
+	for _, p := range pairs {
+		demerits[p] = demeritsOf(p)
+	}
+	slices.SortFunc(pairs, func(a, b *sitePair) int {
+		return cmp.Or(compareRings(a, b), slices.Compare(demerits[a], demerits[b]), a.position-b.position)
+	})
+	byClasses, originals := map[string]*finding{}, newOriginals()
 	for _, p := range pairs {
 		classes := classesOf(p.ring)
 		var key []byte
@@ -34,6 +40,10 @@ func gather(pairs []*sitePair) (findings []*finding) {
 			key = appendWords(key, string(c.Kind), c.Name, c.Shape)
 		}
 		f := byClasses[string(key)]
+		if original := originals.echoedBy(p.ring, f); original != nil {
+			original.echoes = append(original.echoes, p.ring...)
+			continue
+		}
 		if f == nil {
 			f = &finding{best: p, classes: classes}
 			byClasses[string(key)] = f
@@ -41,16 +51,21 @@ func gather(pairs []*sitePair) (findings []*finding) {
 		}
 		if p.verdict.level != Note || f.best.verdict.level == Note {
 			f.steps = append(f.steps, p.ring...)
+			originals.add(p.ring, f)
 		}
 	}
 	for _, f := range findings {
-		slices.SortStableFunc(f.steps, func(a, b *step) int { return a.sites.position - b.sites.position })
-		f.steps = slices.CompactFunc(f.steps, func(a, b *step) bool { return a.sites == b.sites })
+		f.steps, f.echoes = onePerPair(f.steps), onePerPair(f.echoes)
 	}
 	slices.SortFunc(findings, func(a, b *finding) int {
 		return cmp.Or(compareRings(a.best, b.best), slices.CompareFunc(a.classes, b.classes, model.Class.Compare))
 	})
 	return findings
+}
+
+func onePerPair(steps []*step) []*step {
+	slices.SortStableFunc(steps, func(a, b *step) int { return a.sites.position - b.sites.position })
+	return slices.CompactFunc(steps, func(a, b *step) bool { return a.sites == b.sites })
 }
 
 func classesOf(ring []*step) []model.Class {
@@ -75,6 +90,9 @@ func export(findings []*finding) []Cycle {
 		found[i].Steps = found[i].Ring
 		if !sameSteps(f.steps, f.best.ring) {
 			found[i].Steps = exportSteps(f.steps)
+		}
+		if f.echoes != nil {
+			found[i].Echoes = exportSteps(f.echoes)
 		}
 	}
 	return found

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/internal/lockgraph"
+	"github.com/lockdep/lockdep/internal/witness"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -15,10 +16,12 @@ type judge struct {
 	// These have the answers of [judge.exclusion].
 	ofEdges  map[[2]int32]exclusion
 	ofCopies map[[2]*step]exclusion
+	// joints has the answers of [judge.mayFollow].
+	joints map[[2]*step]bool
 }
 
 func newJudge(guards []model.Class) *judge {
-	j := &judge{declared: map[model.Class]bool{}, ofEdges: map[[2]int32]exclusion{}, ofCopies: map[[2]*step]exclusion{}}
+	j := &judge{declared: map[model.Class]bool{}, ofEdges: map[[2]int32]exclusion{}, ofCopies: map[[2]*step]exclusion{}, joints: map[[2]*step]bool{}}
 	for _, guard := range guards {
 		j.declared[guard] = true
 	}
@@ -36,6 +39,17 @@ type verdict struct {
 // meets reports whether what a wants can be what b holds.
 func (*judge) meets(a, b *step) bool {
 	return lockgraph.WaitsFor(a.edge.wants, b.holds) && mayBeOneInstance(a, b)
+}
+
+// mayFollow reports whether any witness can have a wait for b. It spares the search
+// all the long rings with that joint.
+func (j *judge) mayFollow(a, b *step) bool {
+	may, known := j.joints[[2]*step{a, b}]
+	if !known {
+		may = witness.CanMeet(a.forWitness(), b.forWitness())
+		j.joints[[2]*step{a, b}] = may
+	}
+	return may
 }
 
 // together reports whether two steps can be reached at once.
@@ -57,11 +71,24 @@ func (*judge) hasBystander(ring []*step) bool {
 
 // ceiling returns a level that the ring's verdict cannot exceed. It must be cheap:
 // it is there to spare calls of [judge.verdict].
-func (*judge) ceiling(ring []*step) Level {
-	if weakness(ring, kindOf(ring)) != "" {
+func (j *judge) ceiling(ring []*step) Level {
+	kind := kindOf(ring)
+	if weakness(ring, kind) != "" || (needsOtherOrder(ring, kind) != "" || len(ring) > 2 && sharesClass(ring)) && !j.closedByTests(ring) {
 		return Risk
 	}
 	return Deadlock
+}
+
+// mayBeDeadlock reports whether any longer ring that begins with these steps can be one.
+func (*judge) mayBeDeadlock(open []*step) bool {
+	seen := true
+	for i, s := range open {
+		if s.isUncertain() || i > 0 && pinsDiffer(open[i-1].want, s.held) {
+			return false
+		}
+		seen = seen && (i == 0 || shareInstance(open[i-1].want, s.held))
+	}
+	return seen || !slices.ContainsFunc(open, (*step).loops) && !sharesClass(open)
 }
 
 // verdict judges a ring in which each step meets the next, and all can be reached

@@ -3,6 +3,7 @@ package cycles
 import (
 	"slices"
 
+	"github.com/lockdep/lockdep/internal/witness"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -10,48 +11,70 @@ func all(ring []*step, test func(*step) bool) bool {
 	return !slices.ContainsFunc(ring, func(s *step) bool { return !test(s) })
 }
 
-// grade applies the table of levels in docs/rules.md.
+// grade gives a ring its level. Without a witness it is nothing. With one it is a
+// deadlock, unless the witness rests on something that the tests do not show.
 func (j *judge) grade(ring []*step) verdict {
-	v := verdict{level: Deadlock, kind: kindOf(ring)}
-	seen := j.closedByTests(ring)
-	if v.kind == RowOrder {
+	kind, seen := kindOf(ring), j.closedByTests(ring)
+	doubt := weakness(ring, kind)
+	if kind == RowOrder {
 		moving := slices.DeleteFunc(slices.Clone(ring), func(s *step) bool { return !s.moves() })
-		if len(moving) < 2 {
-			return verdict{} // one path cannot come back to the row that it left
-		}
-		if agree(moving) {
-			if all(moving, func(s *step) bool { return s.held.Order.Sorted }) {
-				return verdict{}
-			}
-			if !seen || !all(moving, func(s *step) bool { return !s.held.Order.Sorted }) {
-				return verdict{level: Note, kind: RowOrder, doubt: OneDirection}
-			}
+		sorted := func(s *step) bool { return s.held.Order.Sorted }
+		switch {
+		case len(moving) < 2: // one path cannot come back to the row that it left
+			return verdict{}
+		case !agree(moving):
+		case all(moving, sorted):
+			return verdict{}
+		case !seen || slices.ContainsFunc(moving, sorted):
+			doubt = OneDirection
 		}
 	}
-	var ownerships int
-	v.guard, ownerships = firstLocked(ring)
-	v.doubt = weakness(ring, v.kind)
+	w := witnessOf(ring)
+	if w == nil {
+		return verdict{}
+	}
+	guard := w.PossibleGuard()
 	switch {
-	case v.doubt != "":
-	case seen:
-		return v
-	case v.kind == RowOrder:
-		v.doubt = OtherRows
+	case guard.Tie == witness.ComputedKey && (!seen || doubt != ""):
+		return verdict{}
+	case doubt == OneDirection:
+		return verdict{level: Note, kind: kind, doubt: doubt}
+	case doubt == "" && !seen:
+		doubt = needsOtherOrder(ring, kind)
+	}
+	switch {
+	case doubt != "" && guard.Tie == witness.OnlyOwner:
+		return verdict{Note, kind, OwnerLockedFirst, guard.Class}
+	case doubt != "":
+		return verdict{level: Risk, kind: kind, doubt: doubt}
+	case guard.Tie == witness.UnknownKeys:
+		return verdict{level: Risk, kind: kind, doubt: UnknownKeys}
+	case guard.Tie == witness.ComputedKey, guard.Tie >= witness.EqualValues && !seen:
+		return verdict{Risk, kind, OwnerLockedFirst, guard.Class}
+	case !seen && (guard.Tie == witness.Untied && kind == Upgrade || len(ring) > 2 && sharesClass(ring) || j.needsOtherRows(ring)):
+		return verdict{level: Risk, kind: kind, doubt: OtherRows}
+	}
+	return verdict{level: Deadlock, kind: kind}
+}
+
+func witnessOf(ring []*step) *witness.Witness {
+	steps := make([]witness.Step, len(ring))
+	for i, s := range ring {
+		steps[i] = s.forWitness()
+	}
+	return witness.Of(steps)
+}
+
+// needsOtherOrder returns a doubt if the witness may have a path take the rows of one
+// class in an order that its code rules out.
+func needsOtherOrder(ring []*step, kind Kind) Doubt {
+	switch {
+	case kind == RowOrder:
+		return OtherRows
 	case slices.ContainsFunc(ring, (*step).loops):
-		v.doubt = Loop
-	case ownerships > 0:
-		return verdict{Risk, v.kind, OwnerLockedFirst, v.guard}
-	case v.kind == Upgrade && v.guard != model.Class{}, len(ring) > 2 && sharesClass(ring), j.needsOtherRows(ring):
-		v.doubt = OtherRows
-	default:
-		return v
+		return Loop
 	}
-	v.level = Risk
-	if ownerships == 1 {
-		// Rows with one owner each cannot be shared by holders of different owners.
-		v.level, v.doubt = Note, OwnerLockedFirst
-	}
-	return v
+	return ""
 }
 
 func kindOf(ring []*step) Kind {
@@ -95,9 +118,8 @@ func (j *judge) needsOtherRows(ring []*step) bool {
 	return false
 }
 
-// sharesClass reports whether two steps hold one class in conflicting modes. On a
-// long ring the contended rows often make those the same instance, through keys that they
-// have in common, and it would then be a guard.
+// sharesClass reports whether two steps hold one class in conflicting modes. A long ring
+// ties so many rows together that those are likely to be one, through keys that no lock shows.
 func sharesClass(ring []*step) bool {
 	for i, s := range ring {
 		for _, other := range ring[:i] {
@@ -115,15 +137,22 @@ func sharesClass(ring []*step) bool {
 func weakness(ring []*step, kind Kind) Doubt {
 	for i, s := range ring {
 		switch {
-		case s.held.Uncertain, s.want.Uncertain, s.upgrades() && s.want.Assumed:
+		case s.isUncertain():
 			return UncertainLock
 		case kind != Upgrade && s.moves() && s.held.Order.Direction == model.Unordered:
+			if s.held.At != s.want.At || !slices.Equal(s.held.Through, s.want.Through) {
+				return UnnamedRows
+			}
 			return PlanOrder
 		case pinsDiffer(s.want, ring[(i+1)%len(ring)].held):
 			return DifferentPins
 		}
 	}
 	return ""
+}
+
+func (s *step) isUncertain() bool {
+	return s.held.Uncertain || s.want.Uncertain || s.upgrades() && s.want.Assumed
 }
 
 func pinsDiffer(a, b *model.Lock) bool {

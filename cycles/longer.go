@@ -98,6 +98,9 @@ func (w *walk) deepen(first *arc) {
 // extend adds a number of steps that lead from n back to the goal. A ring may
 // stay at a node for one upgrade, and stayed says that it just has.
 func (w *walk) extend(n *node, steps int, stayed bool) {
+	if w.ring[0].sites.verdict.level == Risk && !w.judge.mayBeDeadlock(w.ring) {
+		return
+	}
 	for _, a := range n.out {
 		to, stays := a.to.index, a.to == n
 		switch {
@@ -116,7 +119,7 @@ func (w *walk) extend(n *node, steps int, stayed bool) {
 			case stays && !next.upgrades():
 			case steps == 1:
 				w.closeWith(next)
-			case w.fits(next):
+			case w.fits(next) && w.judge.mayFollow(w.ring[len(w.ring)-1], next):
 				w.ring, w.visited[to] = append(w.ring, next), true
 				w.extend(a.to, steps-1, stays)
 				w.ring, w.visited[to] = w.ring[:len(w.ring)-1], stays

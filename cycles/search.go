@@ -14,6 +14,8 @@ const (
 	maxProbes = 20_000
 	// maxProbesToImprove is the effort on longer rings for a pair that has a lesser finding.
 	maxProbesToImprove = 1_000
+	// probesPerWitness is what judging a longer ring counts for.
+	probesPerWitness = 100
 	// maxProbesPerComponent is the effort on longer rings for all of a component's pairs.
 	maxProbesPerComponent = 5_000_000
 )
@@ -141,7 +143,15 @@ func (s *search) closeWith(last *step) {
 	if before.count >= samples && !improves(ring, before.best) {
 		return
 	}
+	for i := 0; len(ring) > 2 && i < len(ring); i++ {
+		if !s.judge.mayFollow(ring[i], ring[(i+1)%len(ring)]) {
+			return
+		}
+	}
 	s.judged++
+	if len(ring) > 2 {
+		s.effort.onLonger += probesPerWitness
+	}
 	v := s.judge.verdict(ring)
 	if v.level.rank() > before.best.rank() {
 		before.best = v.level

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/internal/lockgraph"
+	"github.com/lockdep/lockdep/internal/witness"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -13,8 +14,10 @@ import (
 type step struct {
 	edge       *edge
 	held, want *model.Lock
-	holds      lockgraph.Lock
-	sites      *sitePair
+	// heldAt is the index of held in the edge.
+	heldAt int
+	holds  lockgraph.Lock
+	sites  *sitePair
 	// alike is shared by the steps that have one likeness.
 	alike *alike
 }
@@ -28,11 +31,20 @@ type edge struct {
 	byClass []heldLock
 	// begin is the call site that began the path, written out.
 	begin string
+	// path is prepared when a witness first needs it.
+	path *witness.Path
 }
 
 type heldLock struct {
 	*model.Lock
 	class int32
+}
+
+func (s *step) forWitness() witness.Step {
+	if s.edge.path == nil {
+		s.edge.path = witness.NewPath(s.edge.Edge)
+	}
+	return witness.Step{Path: s.edge.path, Held: s.heldAt}
 }
 
 func (s *step) withinClass() bool { return s.holds.Class == s.edge.wants.Class }
@@ -67,7 +79,7 @@ func componentsOf(edges []model.Edge) (components [][]*step) {
 	choices := make([]choice, 0, total)
 	for i := range edges {
 		for held := range edges[i].Held {
-			if !edges[i].Held[held].Ignored {
+			if !edges[i].Held[held].Ignored && !isDetected(edges[i]) {
 				choices = append(choices, choice{&edges[i], held})
 			}
 		}
@@ -84,7 +96,7 @@ func componentsOf(edges []model.Edge) (components [][]*step) {
 				prepared[c.edge] = newEdge(c.edge, len(prepared), classes)
 			}
 			held := &c.edge.Held[c.held]
-			steps[i] = &step{edge: prepared[c.edge], held: held, want: &c.edge.Want, holds: classes.lock(held)}
+			steps[i] = &step{edge: prepared[c.edge], held: held, want: &c.edge.Want, heldAt: c.held, holds: classes.lock(held)}
 		}
 		components = append(components, steps)
 	}

@@ -63,7 +63,7 @@ func ormEdges(tests int) (edges []model.Edge) {
 func callSites(found []cycles.Cycle) int {
 	pairs := map[[2]*model.Site]bool{}
 	for _, c := range found {
-		for _, s := range c.Steps {
+		for _, s := range slices.Concat(c.Steps, c.Echoes) {
 			pairs[[2]*model.Site{s.Held.Site, s.Edge.Want.Site}] = true
 		}
 	}

@@ -224,7 +224,7 @@ func (b *bench) compare(server []serverLock, inferred []locks.Lock, notes []lock
 	for _, l := range server {
 		switch {
 		case accountedFor(l, inferred):
-		case l.class.Kind == locks.Rows && slices.ContainsFunc(notes, func(n locks.Note) bool { return strings.HasPrefix(n.Message, "rows of "+l.class.Name+" ") }):
+		case l.class.Kind == locks.Rows && slices.ContainsFunc(notes, func(n locks.Note) bool { return n.Class.Name == l.class.Name }):
 			noted++
 		default:
 			b.t.Errorf("lockdep missed %s %s %s after\n%s\n%s", l.class, l.mode, l.key, strings.Join(ran, "\n"), spell([]locks.Edge{{Held: inferred}}))

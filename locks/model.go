@@ -27,6 +27,7 @@ type (
 	Order     = model.Order
 	Path      = model.Path
 	Pin       = model.Pin
+	Reference = model.Reference
 	Site      = model.Site
 	Statement = model.Statement
 	Watched   = model.Watched

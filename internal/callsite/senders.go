@@ -3,14 +3,21 @@ package callsite
 import (
 	"slices"
 	"strings"
+
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 // senders says what kinds of code have sent statements. It is told of each site once.
-type senders struct{ tests, application bool }
+type senders struct {
+	firstOfTests *model.Site
+	application  bool
+}
 
-func (s *senders) add(user []*frame) {
+func (s *senders) add(site *model.Site, user []*frame) {
 	s.application = s.application || slices.ContainsFunc(user, isApplication)
-	s.tests = s.tests || slices.ContainsFunc(user, func(f *frame) bool { return IsTestCode(f.Frame) })
+	if s.firstOfTests == nil && slices.ContainsFunc(user, func(f *frame) bool { return IsTestCode(f.Frame) }) {
+		s.firstOfTests = site
+	}
 }
 
 // isApplication leaves out dependencies, such as the migration tool that a test runs, but
@@ -20,9 +27,12 @@ func isApplication(f *frame) bool {
 	return !IsTestCode(f.Frame) && !isDependency
 }
 
-// OnlyTestCode reports whether test code was on some stack so far, and the application on none.
-func (s *Symbolizer) OnlyTestCode() bool {
+// OnlyTestCode returns the first site with test code, if the application has been on no stack so far.
+func (s *Symbolizer) OnlyTestCode() *model.Site {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.senders.tests && !s.senders.application
+	if s.senders.application {
+		return nil
+	}
+	return s.senders.firstOfTests
 }

@@ -145,7 +145,7 @@ func (s *Symbolizer) siteOf(user, compiled []*frame) *model.Site {
 	for _, f := range slices.Backward(user) {
 		site.Test = cmp.Or(f.test, site.Test)
 	}
-	s.senders.add(user)
+	s.senders.add(site, user)
 	s.sites[label] = site
 	return site
 }

@@ -78,8 +78,8 @@ func TestOnlyTestCode(t *testing.T) {
 		{"the application", []*frame{test, newFrame("example.com/app.Pay", "/app/pay.go", 1)}, false},
 	} {
 		var s Symbolizer
-		s.senders.add(c.stack)
-		if got := s.OnlyTestCode(); got != c.want {
+		s.senders.add(&model.Site{}, c.stack)
+		if got := s.OnlyTestCode() != nil; got != c.want {
 			t.Errorf("%s: got %t", c.name, got)
 		}
 	}

@@ -26,9 +26,11 @@ type VersionedTable struct {
 type KeyNumbers map[OID]keyNumbers
 
 type keyNumbers struct {
-	ChildNumbers  []int `json:"childNumbers"`
-	ParentNumbers []int `json:"parentNumbers"`
-	SetNumbers    []int `json:"setNumbers"`
+	// ParentName is at hand even when the parent has not been read.
+	ParentName    string `json:"parentName"`
+	ChildNumbers  []int  `json:"childNumbers"`
+	ParentNumbers []int  `json:"parentNumbers"`
+	SetNumbers    []int  `json:"setNumbers"`
 }
 
 // Current returns a key with the names that its tables' columns have now.

@@ -7,6 +7,7 @@ pg_catalog.json_build_object('oid', g.oid::int8, 'name', g.tgname, 'type', g.tgt
   'enforces', CASE WHEN g.tgisinternal AND g.tgconstrrelid <> 0 THEN (
     SELECT pg_catalog.json_build_object('oid', k.oid::int8, 'name', k.conname,
       'child', k.conrelid::int8, 'parent', k.confrelid::int8, 'onDelete', k.confdeltype, 'onUpdate', k.confupdtype,
+      'parentName', (SELECT relname FROM pg_catalog.pg_class WHERE oid = k.confrelid),
       'index', (SELECT relname FROM pg_catalog.pg_class WHERE oid = k.conindid),
       'childNumbers', k.conkey, 'parentNumbers', k.confkey,
       {{- /* PostgreSQL 14 has no confdelsetcols, so it cannot be named as a column. */}}

@@ -119,7 +119,7 @@ func (live stepsBySpelling) acceptedBy(entry baseline.Step) (steps []baseline.St
 func liveSteps(findings []Finding) stepsBySpelling {
 	live := stepsBySpelling{}
 	for _, f := range findings {
-		for _, s := range f.Steps {
+		for _, s := range slices.Concat(f.Steps, f.Echoes) {
 			spellings := baseline.Spellings(s)
 			for _, spelling := range spellings {
 				if !slices.Contains(live[spelling], spellings[0]) {

@@ -123,7 +123,8 @@ func (c *Check) missingSteps(path string, how Revision) (missing []baseline.Step
 		if !picked || c.baselines.acceptAll(f) || !slices.ContainsFunc(f.records, func(r *store.Record) bool { return r.Options.Baseline == path }) {
 			continue
 		}
-		for _, s := range f.Steps {
+		// An echo is a finding of its own in a run that lacks the ring which it echoes.
+		for _, s := range slices.Concat(f.Steps, f.Echoes) {
 			if step := baseline.StepOf(s); !seen[step] && !c.baselines.accept(f, s) {
 				seen[step] = true
 				missing = append(missing, step)

@@ -110,7 +110,8 @@ func checkWatched(t *testing.T, taken recorder.Taken) {
 		t.Errorf("lockdep made %d edges and named the rows of %d statements, want some of each", len(taken.Edges), taken.Watched.Named)
 	}
 	for _, note := range taken.Notes {
-		if note.Kind == locks.Untraced || note.Kind == locks.Fault {
+		// The work is all test code, which has a note of its own.
+		if note.Kind == locks.Untraced && !strings.HasPrefix(note.Message, "only test code") || note.Kind == locks.Fault {
 			t.Errorf("lockdep lost sight of the work: %s", note.Message)
 		}
 	}

@@ -271,6 +271,9 @@ func (r *reader) from(q *Query, nodes []*pg.Node, locking []Locking, outer Table
 // join reads a join's condition. Its right side starts at q.From[right].
 func (r *reader) join(q *Query, n *pg.JoinExpr, right int) {
 	if n.Jointype != pg.JoinType_JOIN_INNER {
+		for i, source := range q.From {
+			source.Optional = source.Optional || i >= right || n.Jointype != pg.JoinType_JOIN_LEFT
+		}
 		r.other(q, n.Quals)
 		return
 	}

@@ -155,6 +155,8 @@ type Source struct {
 	Calls   []*Expr
 	// Ordinality adds a column that numbers the calls' rows.
 	Ordinality bool
+	// Optional is set on the side of an outer join that need not have a row.
+	Optional bool
 }
 
 // An Output is one entry of a select list.

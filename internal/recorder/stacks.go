@@ -39,9 +39,10 @@ type stacks struct {
 
 // withSendersNote adds a note to a run in which the application's own code sent nothing.
 func (s *stacks) withSendersNote(t Taken) Taken {
-	if t.Watched.Statements > 0 && s.symbolizer.OnlyTestCode() {
+	if site := s.symbolizer.OnlyTestCode(); t.Watched.Statements > 0 && site != nil {
 		t.Notes = append(t.Notes, locks.Note{
 			Kind:    locks.Untraced,
+			Site:    site,
 			Message: "only test code sent statements, so the application's own pool is probably not traced",
 			Remedy:  "Attach the tracer to the connections that the code under test uses, too.",
 		})

@@ -11,15 +11,18 @@ import (
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// ringsPerTangle is how many findings of one tangle are shown.
-const ringsPerTangle = 10
-
 // A finding is a cycle made ready for reading.
 type finding struct {
 	cycles.Cycle
 	// paths has those of the ring first, in its order.
 	paths []*codePath
 	fails bool
+	// listed is how many names a sentence about it may list.
+	listed int
+	// culprit is the step of the ring that is best changed.
+	culprit int
+	// removes has the other findings that its fix removes.
+	removes []cycles.Cycle
 }
 
 // A codePath is the steps that one function takes at one pair of lines, from
@@ -32,36 +35,24 @@ type codePath struct {
 	inRing, isNew bool
 }
 
-// A classStep is an arrow of the lock graph.
-type classStep struct{ held, wanted model.Class }
-
-func classStepOf(s cycles.Step) classStep { return classStep{s.Held.Class, s.Edge.Want.Class} }
-
-// shownFindings returns the deadlocks and risks worth reading, and counts the
-// others. One bad path brings many long rings, which go when it is mended.
-func (r Report) shownFindings() (shown []finding, hidden int) {
-	seen := map[classStep]bool{}
-	perTangle := map[int]int{}
-	for _, c := range r.sortedCycles() {
-		if c.Level == cycles.Note {
+// shownFindings returns the findings that need a fix of their own, and counts those that
+// go with them. A full report has these too, each after the one that it goes with.
+func (r Report) shownFindings(fixes []finding) (shown []finding, hidden int) {
+	for _, lead := range fixes {
+		shown = append(shown, lead)
+		if !r.Full {
+			hidden += len(lead.removes)
 			continue
 		}
-		repeats := len(c.Ring) > 2 && slices.ContainsFunc(c.Ring, func(s cycles.Step) bool { return seen[classStepOf(s)] })
-		if !r.Full && (repeats || perTangle[c.Tangle] >= ringsPerTangle) {
-			hidden++
-			continue
+		for _, c := range lead.removes {
+			shown = append(shown, r.finding(c))
 		}
-		perTangle[c.Tangle]++
-		for _, s := range c.Ring {
-			seen[classStepOf(s)] = true
-		}
-		shown = append(shown, r.finding(c))
 	}
 	return shown, hidden
 }
 
 func (r Report) finding(c cycles.Cycle) finding {
-	f := finding{Cycle: c, fails: r.fails(c)}
+	f := finding{Cycle: c, fails: r.fails(c), listed: r.limit(listedNames)}
 	isNew := r.newSteps(c)
 	others := slices.SortedStableFunc(slices.Values(c.Steps), compareSteps)
 	byKey := map[string]*codePath{}
@@ -147,6 +138,8 @@ func title(c cycles.Cycle) string {
 	switch {
 	case c.Kind == cycles.Unfinished:
 		return "the search for longer rings among " + classes + " stopped at its limit"
+	case c.Kind == cycles.Detected:
+		return "the server detected a deadlock on " + phrase.Shorten(c.Classes[0].Name, 120) + " during the tests (40P01)"
 	case c.Kind == cycles.Upgrade:
 		return "a shared lock on " + classes + " is strengthened while others can hold it too"
 	case c.Kind == cycles.RowOrder && len(c.Classes) > 0:

@@ -62,7 +62,17 @@ func stepFrom(test, file, function string, held, want model.Lock) cycles.Step {
 	held.Site = site(model.Frame{Function: app + "db.(*Queries).First", File: "db/query.sql.go", Line: 110}, 21)
 	want.Site = site(model.Frame{Function: app + "db.(*Queries).Second", File: "db/query.sql.go", Line: 140}, 25)
 	held.At, want.At = 1, 2
+	if held.Class == want.Class && held.Order == (model.Order{}) {
+		held.Upgraded, want.Over = true, held.Mode
+	}
 	path := &model.Path{Site: site(model.Frame{Function: app + "db.Begin", File: "db/tx.go", Line: 9}, 20)}
+	for _, l := range []model.Lock{{SQL: "BEGIN"}, held, want} {
+		args := slices.Repeat([]model.Argument{{Text: "1"}}, strings.Count(l.SQL, "$"))
+		if len(l.Instances) > 0 && len(args) > 0 {
+			args[0].Text = l.Instances[0][0].Value
+		}
+		path.Example = append(path.Example, model.Statement{SQL: l.SQL, Args: args})
+	}
 	return cycles.Step{Function: function, Held: held, Edge: model.Edge{Path: path, Held: []model.Lock{held}, Want: want}}
 }
 

@@ -119,7 +119,7 @@ func (a annotation) write(out *strings.Builder, rootDir string, at sourceLine) {
 
 // annotations returns what the text would show, gravest first, and counts what it would not.
 func (r Report) annotations() (all []annotation, hidden int) {
-	findings, hidden := r.shownFindings()
+	findings, hidden := r.shownFindings(r.fixes())
 	for _, f := range findings {
 		a := annotation{level: warningLevel, title: heading(f.Cycle), lines: r.annotatedLines(f)}
 		a.summary = fmt.Sprintf("%s [%s]", a.title, ID(f.Cycle))

@@ -62,6 +62,12 @@ func asNotes(f finding) []model.Note {
 // A statement counts once, however many callers it has.
 func (r Report) noteGroups() []noteGroup {
 	notes := slices.Clone(r.Notes)
+	if !r.Full {
+		guards := r.possibleGuards()
+		notes = slices.DeleteFunc(notes, func(n model.Note) bool {
+			return n.Class != model.Class{} && !guards[lockSite{n.Class, callsite.Code(n.Site)}]
+		})
+	}
 	for _, c := range r.Cycles {
 		if c.Level == cycles.Note {
 			notes = append(notes, asNotes(r.finding(c))...)
@@ -87,6 +93,28 @@ func (r Report) noteGroups() []noteGroup {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(len(b.notes), len(a.notes)))
 	})
 	return groups
+}
+
+type lockSite struct {
+	class model.Class
+	code  string
+}
+
+// possibleGuards returns the locks that could end a finding, if their rows were known to be
+// the same. The names of any other rows would change nothing that the report says.
+func (r Report) possibleGuards() map[lockSite]bool {
+	guards := map[lockSite]bool{}
+	for _, c := range r.Cycles {
+		for i := 0; c.Level != cycles.Note && len(c.Ring) == 2 && i < len(c.Ring); i++ {
+			for _, l := range c.Ring[i].Edge.Held {
+				if slices.ContainsFunc(c.Ring[1-i].Edge.Held, func(other model.Lock) bool { return other.Class == l.Class && other.Mode.Conflicts(l.Mode) }) &&
+					!slices.Contains(c.Classes, l.Class) {
+					guards[lockSite{l.Class, callsite.Code(l.Site)}] = true
+				}
+			}
+		}
+	}
+	return guards
 }
 
 func innermost(site *model.Site) *model.Site {

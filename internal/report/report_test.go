@@ -3,7 +3,6 @@ package report_test
 import (
 	"encoding/json"
 	"flag"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -206,20 +205,23 @@ func TestNothingToSay(t *testing.T) {
 	}
 }
 
-func TestTangleFitsTwoScreens(t *testing.T) {
+func TestTangleHasALineForEachFix(t *testing.T) {
 	var edges []model.Edge
-	for _, c := range tangle(60) {
+	for _, c := range tangle(15) {
 		for _, s := range c.Ring {
 			edges = append(edges, s.Edge)
 		}
 	}
 	found, _ := cycles.Find(edges)
-	for name, found := range map[string][]cycles.Cycle{"as found": found, "with many paths each": tangle(60)} {
+	for name, found := range map[string][]cycles.Cycle{"as found": found, "with many paths each": tangle(15)} {
 		got := render(t, report.Text, of(found...))
-		lines := strings.Count(got, "\n")
-		t.Logf("%s: %d findings in %d lines", name, len(found), lines)
-		if lines > 110 || !strings.Contains(got, fmt.Sprintf("not shown: %d more findings", len(found)-10)) {
-			t.Errorf("%s: want ten findings and a count of the others, briefly:\n%s", name, got)
+		for _, c := range found {
+			if len(c.Ring) == 2 && !strings.Contains(got, report.ID(c)) {
+				t.Errorf("%s: %v is missing", name, c.Classes)
+			}
+		}
+		if lines := strings.Count(got, "\n"); lines > len(found)+350 {
+			t.Errorf("%s: %d findings take %d lines", name, len(found), lines)
 		}
 	}
 }
@@ -232,7 +234,7 @@ func TestFullLeavesNothingOut(t *testing.T) {
 			t.Errorf("%v is missing", c.Classes)
 		}
 	}
-	if cut := regexp.MustCompile(`.*(not shown|\d more).*`).FindString(got); cut != "" {
+	if cut := regexp.MustCompile(`.*(not shown|and \d+ more).*`).FindString(got); cut != "" {
 		t.Errorf("something is left out: %s", cut)
 	}
 }

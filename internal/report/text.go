@@ -10,16 +10,22 @@ import (
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/internal/repro"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
 // What a report that is not Full shows before it turns to summaries and counts.
 const (
-	detailedLines = 40 // of one tangle's failures, and of all other findings together
+	detailedFailures = 5
+	detailedRisks    = 2
+	// So many more get a line for each path. The rest get one line.
+	briefFailures = 15
+	briefRisks    = 5
 	detailedPaths = 4
 	listedPaths   = 8
 	listedFrames  = 4
 	listedTests   = 2
+	listedNames   = 3
 )
 
 const showAll = "go tool lockdep report -all"
@@ -27,11 +33,12 @@ const showAll = "go tool lockdep report -all"
 // Text writes the report for a terminal. It writes nothing when there is nothing to say.
 func Text(w io.Writer, r Report) error {
 	var p page
-	r.writeFindings(&p)
+	fixes := r.fixes()
+	r.writeFindings(&p, fixes)
 	r.writeNotes(&p)
 	r.writeStale(&p)
 	r.writeWatched(&p)
-	r.writeTotals(&p)
+	r.writeTotals(&p, fixes)
 	_, err := io.WriteString(w, p.String())
 	return err
 }
@@ -44,30 +51,62 @@ func (r Report) limit(n int) int {
 	return n
 }
 
-func (r Report) writeFindings(p *page) {
-	const passing = -1
-	shown, hidden := r.shownFindings()
-	spent := map[int]int{}
+func (r Report) writeFindings(p *page, fixes []finding) {
+	shown, _ := r.shownFindings(fixes)
+	written := map[bool]int{}
 	for _, f := range shown {
-		budget := passing
+		detailed, brief := r.limit(detailedRisks), briefRisks
 		if f.fails {
-			budget = f.Tangle
+			detailed, brief = r.limit(detailedFailures), briefFailures
 		}
-		p.gap()
-		start := len(p.lines)
-		p.add(fmt.Sprintf("lockdep: %s [%s]", heading(f.Cycle), ID(f.Cycle)))
-		if spent[budget] < r.limit(detailedLines) {
+		first := fmt.Sprintf("lockdep: %s [%s]", heading(f.Cycle), ID(f.Cycle))
+		switch nth := written[f.fails]; {
+		case nth < detailed:
+			p.gap()
+			p.add(first)
 			p.gap()
 			r.writeDetail(p, f)
-		} else {
+		case nth-detailed < brief:
+			p.gap()
+			p.add(first)
 			writeBrief(p, f)
+		default:
+			if nth-detailed == brief {
+				p.gap()
+			}
+			p.add(first + ": " + parties(f.Cycle))
+			if f.fails {
+				writeRemoved(p, f)
+			}
 		}
-		spent[budget] += len(p.lines) - start
+		written[f.fails]++
 	}
-	if hidden > 0 {
-		p.gap()
-		p.add(fmt.Sprintf("lockdep: not shown: %s among the same classes. Mend those above first, or see %s",
-			phrase.Count(hidden, "more finding"), showAll))
+}
+
+// parties names the paths of a finding's ring.
+func parties(c cycles.Cycle) string { return phrase.Few(distinct(each(c.Ring, pathName)), 4) }
+
+// writeRemoved lists what else goes with a finding's fix. Only a failure of two paths may be a bug of its own.
+func writeRemoved(p *page, f finding) {
+	others := 0
+	for _, c := range f.removes {
+		if c.Level == cycles.Deadlock && len(c.Ring) <= 2 {
+			p.add(fmt.Sprintf("  The same fix removes [%s]: %s, by %s", ID(c), title(c), parties(c)))
+		} else {
+			others++
+		}
+	}
+	if others > 0 {
+		p.add(fmt.Sprintf("  The same fix removes %s through these paths: see %s", phrase.Count(others, "longer or less certain ring"), showAll))
+	}
+}
+
+// writeReproduction says how to see the deadlock happen, or why there is no way.
+func writeReproduction(p *page, f finding) {
+	if _, err := repro.Script(f.Cycle); err == nil {
+		p.add("  To reproduce it: go tool lockdep repro " + ID(f.Cycle))
+	} else if f.fails && f.Kind != cycles.Detected {
+		p.prose("  ", "No script reproduces it: "+err.Error()+".")
 	}
 }
 
@@ -80,7 +119,11 @@ func (r Report) writeDetail(p *page, f finding) {
 			listed = append(listed, path)
 		}
 	}
-	r.writePaths(p, f, detailed)
+	if f.Kind == cycles.Detected {
+		r.writeParties(p, f)
+	} else {
+		r.writePaths(p, f, detailed)
+	}
 	writeOneLinePaths(p, listed[:min(listedPaths, len(listed))])
 	if more := len(listed) - listedPaths; more > 0 {
 		p.add(fmt.Sprintf("  and %s: see %s", phrase.Count(more, "more path"), showAll))
@@ -94,14 +137,49 @@ func (r Report) writeDetail(p *page, f finding) {
 	if why := doubt(f.Cycle); why != "" {
 		p.prose("  ", "Only a risk, because "+why+".")
 	}
-	for _, remedy := range remedies(f) {
-		p.prose("  ", remedy)
+	if slices.ContainsFunc(f.Echoes, func(s cycles.Step) bool { return s.Held.Class.Kind == model.Detected }) {
+		p.add("  The server detected this deadlock during the tests (40P01).")
+	}
+	for _, way := range waysToMend(f) {
+		writeRemedy(p, way)
 	}
 	for _, line := range testCodeAdvice(f) {
 		p.add("  " + line) // not wrapped: it ends in code to paste
 	}
-	if len(f.Ring) > 0 {
-		p.add("  To reproduce it: go tool lockdep repro " + ID(f.Cycle))
+	if classes := echoedClasses(f.Cycle); classes != nil {
+		p.prose("  ", "The same statements also meet on "+phrase.Few(classes, r.limit(listedPaths))+".")
+	}
+	writeRemoved(p, f)
+	writeReproduction(p, f)
+}
+
+func writeRemedy(p *page, way remedy) {
+	p.prose("  ", way.advice)
+	if way.code != "" {
+		p.add("      " + way.code)
+	}
+}
+
+func echoedClasses(c cycles.Cycle) (names []string) {
+	for _, s := range c.Echoes {
+		if class := s.Held.Class; !slices.Contains(c.Classes, class) && class.Kind != model.Detected {
+			names = append(names, phrase.Class(class))
+		}
+	}
+	return distinct(names)
+}
+
+// writeParties shows where each party to a detected deadlock waited.
+func (r Report) writeParties(p *page, f finding) {
+	for _, path := range f.paths {
+		want := path.Edge.Want
+		stack := callsite.Split(want.Site, path.Function)
+		p.add("  " + r.pathHeading(f, path))
+		p.add("    waits  " + position(stack.Lead) + "  " + statement(want.SQL, r.limit(sqlWidth)))
+		r.writeOrigin(p, want, stack)
+		if len(stack.Outer) > 0 {
+			p.add("    from   " + chain(stack.Outer, r.limit(listedFrames)))
+		}
 	}
 }
 
@@ -110,6 +188,11 @@ func writeBrief(p *page, f finding) {
 	writeOneLinePaths(p, paths)
 	if more := len(f.paths) - len(paths); more > 0 {
 		p.lines[len(p.lines)-1] += fmt.Sprintf("  (and %s)", phrase.Count(more, "more path"))
+	}
+	if f.fails {
+		writeRemedy(p, waysToMend(f)[0])
+		writeRemoved(p, f)
+		writeReproduction(p, f)
 	}
 }
 
@@ -128,7 +211,7 @@ func writeOneLinePaths(p *page, paths []*codePath) {
 		}
 		rows = append(rows, row)
 	}
-	for _, line := range aligned(rows) {
+	for _, line := range distinct(aligned(rows)) {
 		p.add("  " + line)
 	}
 }
@@ -169,7 +252,7 @@ func (r Report) pathHeading(f finding, path *codePath) string {
 	if len(path.tests) > 0 {
 		line += ", in " + phrase.Few(path.tests, r.limit(listedTests))
 	}
-	if path.inRing && len(f.Ring) == 2 && sameLocks(f.Ring[0], f.Ring[1]) {
+	if path.inRing && len(f.Ring) == 2 && f.Kind != cycles.Detected && sameLocks(f.Ring[0], f.Ring[1]) {
 		line += ", against a copy of itself"
 	}
 	if path.isNew {

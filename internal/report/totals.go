@@ -60,15 +60,16 @@ func watchedRow(name string, w model.Watched) []string {
 }
 
 // writeTotals ends a report that says anything with the line that a reader of a long log sees first.
-func (r Report) writeTotals(p *page) {
+func (r Report) writeTotals(p *page, fixes []finding) {
 	if len(p.lines) == 0 {
 		return
 	}
 	levels := map[cycles.Level]int{}
-	failingRisks := 0
-	for _, c := range r.Cycles {
-		levels[c.Level]++
-		if c.Level == cycles.Risk && r.fails(c) {
+	failingRisks, removed := 0, 0
+	for _, f := range fixes {
+		levels[f.Level]++
+		removed += len(f.removes)
+		if f.Level == cycles.Risk && r.fails(f.Cycle) {
 			failingRisks++
 		}
 	}
@@ -87,6 +88,9 @@ func (r Report) writeTotals(p *page) {
 		counts = append(counts, phrase.Count(notes, "note"))
 	}
 	line := "lockdep: found " + phrase.List(counts) + "."
+	if removed > 0 {
+		line += fmt.Sprintf(" Their fixes remove %s.", phrase.Count(removed, "more ring"))
+	}
 	if r.Accepted > 0 {
 		line += fmt.Sprintf(" The baseline accepts %s.", phrase.Count(r.Accepted, "other finding"))
 	}

@@ -128,7 +128,7 @@ func (e *encoder) lock(l model.Lock) ref {
 // appendLock writes every field of a lock, so that only equal locks give equal bytes.
 func appendLock(b []byte, l *model.Lock, site, sql ref) []byte {
 	b = appendNumbers(b, int(site), int(sql), l.At, int(l.Mode), int(l.Over),
-		len(l.Instances), len(l.Through), len(l.Pins), len(l.Owners), len(l.Aliases))
+		len(l.Instances), len(l.Through), len(l.Pins), len(l.Owners), len(l.Aliases), len(l.References), len(l.Values))
 	b = appendFlags(b, l.Uncertain, l.NoGuard, l.Ignored, l.Written, l.Exact, l.Upgraded, l.Assumed, l.Order.Sorted)
 	b = appendStrings(appendClass(b, l.Class), string(l.Order.Direction), l.Order.By)
 	for _, instance := range l.Instances {
@@ -142,6 +142,12 @@ func appendLock(b []byte, l *model.Lock, site, sql ref) []byte {
 	}
 	for _, pin := range l.Pins {
 		b = appendStrings(b, pin.Column, pin.Value)
+	}
+	for _, v := range l.Values {
+		b = appendStrings(b, v.Column, v.Value)
+	}
+	for _, r := range l.References {
+		b = appendStrings(b, r.Name, r.Column, r.Table, r.To)
 	}
 	for _, alias := range l.Aliases {
 		b = appendClass(b, alias)

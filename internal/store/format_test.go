@@ -168,7 +168,13 @@ func vary(t *testing.T, v reflect.Value, name string, visit func(name string)) {
 }
 
 func TestLocksThatDifferInAnyFieldStayApart(t *testing.T) {
-	same, changed := sample().Edges[0].Held[0], sample().Edges[0].Held[0]
+	whole := func() model.Lock { // with the fields that are newer than version 1
+		l := sample().Edges[0].Held[0]
+		l.References = []model.Reference{{Name: "account_customer_fkey", Column: "customer_id", Table: "customer", To: "id"}}
+		l.Values = []model.Pin{{Column: "customer_id", Value: "9"}}
+		return l
+	}
+	same, changed := whole(), whole()
 	vary(t, reflect.ValueOf(&changed).Elem(), "Lock", func(field string) {
 		if got := tablesOf(Record{Edges: []model.Edge{{Want: same}, {Want: changed}}}).locks; len(got) != 2 {
 			t.Errorf("locks that differ in %s are saved as one; add it to appendLock", field)

@@ -101,6 +101,8 @@ type Note struct {
 	Remedy string `json:"remedy,omitempty"`
 	Site   *Site  `json:"site,omitempty"`
 	SQL    string `json:"sql,omitempty"`
+	// Class is set on a note that matters only if a finding has its statement's lock of that class.
+	Class Class `json:"class,omitzero"`
 }
 
 // Watched counts what a run looked at.

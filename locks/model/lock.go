@@ -106,10 +106,20 @@ type Order struct {
 	Sorted bool `json:"sorted,omitempty"`
 }
 
-// A Pin is a column that a statement's text ties to a constant.
+// A Pin is a column with its value.
 type Pin struct {
 	Column string `json:"column"`
 	Value  string `json:"value"`
+}
+
+// A Reference is one column of a foreign key.
+type Reference struct {
+	// Name is the foreign key's.
+	Name   string `json:"name"`
+	Column string `json:"column"`
+	// Table and To are the table and the column that it refers to.
+	Table string `json:"table"`
+	To    string `json:"to"`
 }
 
 // CauseKind says what sort of thing took a lock that the SQL does not name.
@@ -168,6 +178,11 @@ type Lock struct {
 	Pins []Pin `json:"pins,omitempty"`
 	// Owners names the tables that these rows refer to by foreign keys, directly or not.
 	Owners []string `json:"owners,omitempty"`
+	// References has the columns of the table's foreign keys.
+	References []Reference `json:"references,omitempty"`
+	// Values has the columns that are known to have one value in all these rows, and that may
+	// tie them to others: those of keys, and ids. It leaves out those that name the rows.
+	Values []Pin `json:"values,omitempty"`
 	// Aliases has the classes that the same table had before or after an ALTER. For
 	// advisory keys it has those that were seen to share one, and some keys' own numbers.
 	Aliases []Class `json:"aliases,omitempty"`

@@ -31,6 +31,9 @@ func (t *Tracker) Lock(l request.Lock, targets request.Targets) {
 	if l.Update != nil {
 		t.findRewrites(l, targets)
 	}
+	if l.Mode == model.UniqueKey && !l.Flags.Has(request.Missed) {
+		t.makes(l.Class, targets)
+	}
 	// Nobody else can have made or locked the children of a row that nobody else can see.
 	ofOwnParent := slices.ContainsFunc(targets.Parents, func(p request.Parent) bool { return t.held.state(p.Class, p.Row).sure.has(inserted) })
 	t.naming.add(l, targets, ofOwnParent)
@@ -47,6 +50,16 @@ func (t *Tracker) Lock(l request.Lock, targets request.Targets) {
 	}
 	if targets.Unnamed != 0 {
 		t.acquireUnnamed(c, targets.Unnamed, targets.Order)
+	}
+}
+
+// makes is told of rows that the statement is about to insert.
+func (t *Tracker) makes(class request.Class, targets request.Targets) {
+	for _, r := range targets.Named {
+		t.held.voidMisses(class, r, t.statement)
+	}
+	if targets.Unnamed != 0 {
+		t.held.voidMisses(class, request.Row{}, t.statement)
 	}
 }
 
@@ -129,6 +142,7 @@ func (t *Tracker) Insert(l request.Lock, targets request.Targets) {
 	if len(t.held.entries) >= maxEntries {
 		return
 	}
+	t.makes(l.Class, targets)
 	c := t.callOf(l)
 	for _, r := range targets.Named {
 		t.hold(c, r, 1)

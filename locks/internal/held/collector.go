@@ -61,10 +61,11 @@ func (c *Collector) Note(note model.Note) {
 	c.addNote(note, func() string { return note.SQL })
 }
 
-func (c *Collector) noteAt(s *Statement, kind model.NoteKind, message, remedy string) {
+func (c *Collector) noteAt(s *Statement, note model.Note) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.addNote(model.Note{Kind: kind, Message: message, Remedy: remedy, Site: s.Site}, s.Source.Text)
+	note.Site = s.Site
+	c.addNote(note, s.Source.Text)
 }
 
 func (c *Collector) addNote(note model.Note, sql func() string) {

@@ -53,7 +53,7 @@ func (t *Tracker) edge(w wait) *model.Edge {
 		t.example = t.path.Example()
 	}
 	edge := &model.Edge{Path: t.example, Want: w.lock(), Held: t.shared.update(&t.held)}
-	edge.Want.Pins = w.Pins
+	edge.Want.Pins, edge.Want.Values = w.Pins, w.Values
 	edge.Want.Over, edge.Want.Assumed = (w.overlap.modes | w.overlap.assumed).strongest(), w.overlap.assumed&^w.overlap.modes != 0
 	edge.Want.Uncertain = edge.Want.Uncertain || w.overlap.doubtful
 	if w.row.Names != nil {
@@ -88,8 +88,12 @@ func (t *Tracker) handOver() {
 }
 
 func (c *call) lock() model.Lock {
+	var lineage request.Lineage
+	if c.Lineage != nil {
+		lineage = *c.Lineage
+	}
 	return model.Lock{
-		Class: c.Class.Class, Mode: c.Mode, Owners: c.Owners,
+		Class: c.Class.Class, Mode: c.Mode, Owners: lineage.Owners, References: lineage.References,
 		Site: c.statement.Site, SQL: c.statement.Source.Text(), At: c.statement.At, Through: c.Through.Chain(),
 		Uncertain: c.Flags.Has(request.Uncertain), NoGuard: c.Flags.Has(request.NoGuard | request.OneArm),
 		Ignored: c.Flags.Has(request.Ignored), Written: c.Flags.Has(request.Written), Exact: c.Flags.Has(request.Exact),
@@ -115,7 +119,7 @@ func (s *sharedLocks) update(held *set) []model.Lock {
 	for e := range held.locks {
 		if i == len(s.locks) {
 			lock := e.lock()
-			lock.Instances, lock.Pins = e.instances, e.commonPins
+			lock.Instances, lock.Pins, lock.Values = e.instances, e.commonPins, e.commonValues
 			s.locks = append(s.locks, lock)
 		}
 		i++

@@ -17,6 +17,8 @@ type call struct {
 	// id is the same for requests that the same code makes in the same way, and code
 	// is so even if different tests run it.
 	id, code request.Digest
+	// void is set once the transaction has made the rows that this call missed.
+	void bool
 }
 
 // An entry is all that one call, however often repeated, has taken. So a loop adds no edges.
@@ -32,8 +34,8 @@ type summary struct {
 	keys      request.KeySet // those that name every row
 	low, high model.Name
 	// evidence is a digest of instances.
-	evidence   request.Digest
-	commonPins []model.Pin
+	evidence                 request.Digest
+	commonPins, commonValues []model.Pin
 }
 
 type rowID struct {
@@ -96,14 +98,14 @@ func (s *set) hold(c *call, r request.Row, count int) {
 	added.index = slices.IndexFunc(s.entries, func(e entry) bool { return e.id == c.id })
 	if added.index < 0 {
 		added.index = len(s.entries)
-		s.entries = append(s.entries, entry{c, summary{keys: r.Keys, commonPins: c.Pins}})
+		s.entries = append(s.entries, entry{c, summary{keys: r.Keys, commonPins: c.Pins, commonValues: c.Values}})
 	} else {
 		before := s.entries[added.index].summary
 		added.before = &before
 		s.changes++
 	}
 	s.log = append(s.log, added)
-	s.entries[added.index].add(r, count, c.Pins)
+	s.entries[added.index].add(c, r, count)
 
 	state := added.state
 	switch {
@@ -117,10 +119,13 @@ func (s *set) hold(c *call, r request.Row, count int) {
 	s.setState(c.Class, r, state)
 }
 
-func (s *summary) add(r request.Row, count int, pins []model.Pin) {
+func (s *summary) add(c *call, r request.Row, count int) {
 	s.count, s.keys = sumOfCounts(s.count, count), s.keys&r.Keys
-	if !slices.Equal(s.commonPins, pins) {
+	if !slices.Equal(s.commonPins, c.Pins) {
 		s.commonPins = nil
+	}
+	if !slices.Equal(s.commonValues, c.Values) {
+		s.commonValues = slices.DeleteFunc(slices.Clone(s.commonValues), func(v model.Pin) bool { return !slices.Contains(c.Values, v) })
 	}
 	if r.Names == nil {
 		return
@@ -145,6 +150,22 @@ func sumOfCounts(a, b int) int {
 		return request.UnknownCount
 	}
 	return a + b
+}
+
+// voidMisses forgets the statements that looked for a row and missed it, now that the
+// transaction makes it. Had they found it, the code would have gone another way.
+func (s *set) voidMisses(c request.Class, r request.Row, maker *Statement) {
+	state := s.state(c, r)
+	for _, e := range s.entries {
+		if e.Class.ID != c.ID || !e.Flags.Has(request.Missed) || e.Mode == model.UniqueKey || e.statement == maker {
+			continue
+		}
+		if e.keys&r.Keys == 0 || state.sure.has(e.Mode) {
+			e.void = true
+			s.setState(c, r, rowState{sure: state.sure & setOf(model.UniqueKey)})
+			s.changes++
+		}
+	}
 }
 
 // undo lets go of what was added since the log had this length, and returns it.
@@ -178,7 +199,7 @@ func (s *set) all(visit func(*entry) bool) {
 		}
 	}
 	for i := range s.entries {
-		if !visit(&s.entries[i]) {
+		if !s.entries[i].void && !visit(&s.entries[i]) {
 			return
 		}
 	}
@@ -205,7 +226,7 @@ func (s *set) lockSession(c *call, r request.Row, muted bool) {
 		return
 	}
 	held := sessionLock{entry: entry{c, summary{keys: r.Keys}}, times: 1, muted: muted}
-	held.add(r, 1, nil)
+	held.add(c, r, 1)
 	s.session = append(s.session, held)
 	s.changes++
 }

@@ -138,8 +138,12 @@ func (t *Tracker) Join(join request.Join) {
 
 // Note implements [request.Receiver].
 func (t *Tracker) Note(kind model.NoteKind, message, remedy string) {
+	t.note(model.Note{Kind: kind, Message: message, Remedy: remedy})
+}
+
+func (t *Tracker) note(note model.Note) {
 	if !t.path.Muted && !t.statement.Ignored {
-		t.collector.noteAt(t.statement, kind, message, remedy)
+		t.collector.noteAt(t.statement, note)
 	}
 }
 
@@ -147,9 +151,10 @@ func (t *Tracker) Note(kind model.NoteKind, message, remedy string) {
 func (t *Tracker) Released() {
 	for _, held := range t.held.session {
 		if !held.muted {
-			t.collector.noteAt(held.statement, model.LeftHeld,
-				fmt.Sprintf("the connection went back to its pool still holding %s", held.Class),
-				"Unlock it on the same connection, or use pg_advisory_xact_lock.")
+			t.collector.noteAt(held.statement, model.Note{
+				Kind: model.LeftHeld, Message: fmt.Sprintf("the connection went back to its pool still holding %s", held.Class),
+				Remedy: "Unlock it on the same connection, or use pg_advisory_xact_lock.",
+			})
 		}
 	}
 }

@@ -48,11 +48,11 @@ func (t *Tracker) EndStatement() {
 		if u.Unread || !t.needsNames() {
 			continue
 		}
-		remedy := fmt.Sprintf("If they are meant to keep other paths out, declare lockdeptest.Guard(%q).", u.class)
+		var remedy string
 		if u.Key != "" && !u.inFunction {
 			remedy = fmt.Sprintf("If they are meant to keep other paths out, have the statement return %s.", u.Key)
 		}
-		t.Note(model.Unnamed, fmt.Sprintf("rows of %s are not named, so they guard nothing and are taken for those already held", u.class), remedy)
+		t.noteUnnamed(u.class, fmt.Sprintf("lockdep cannot tell which rows of %s this statement locks", u.class), remedy)
 	}
 }
 
@@ -69,6 +69,10 @@ func (t *Tracker) noteAssumed(c *call, o overlap) {
 	if !o.covered || !o.assumedFromBefore || c.Through == nil || c.Through.Kind == model.Function || c.Mode == model.UniqueKey || o.modes.covers(c.Mode) {
 		return
 	}
-	t.Note(model.Unnamed, fmt.Sprintf("rows of %s that it locks through %s %s are taken for those already held, for want of names",
+	t.noteUnnamed(c.Class, fmt.Sprintf("rows of %s that it locks through %s %s are taken for those already held, for want of names",
 		c.Class, c.Through.Kind, c.Through.Name), "")
+}
+
+func (t *Tracker) noteUnnamed(class request.Class, message, remedy string) {
+	t.note(model.Note{Kind: model.Unnamed, Message: message, Remedy: remedy, Class: class.Class})
 }

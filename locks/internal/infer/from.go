@@ -28,6 +28,7 @@ func (sc *scope) source(from *parser.Source, access parser.Access, a resultSet) 
 	}
 	if s.relation != nil {
 		s.names = s.relation.names
+		sc.empty = sc.empty || s.relation.empty && !from.Optional
 	}
 	if len(from.Columns) > 0 {
 		s.rename(from.Columns)

@@ -44,6 +44,9 @@ func (sc *scope) insertion(q *parser.Query, a resultSet) *relation {
 		if a.count != request.UnknownCount && a.count < max(1, rs.dim.listed()) {
 			rs.flags |= request.NoGuard // the rows were there already, so nothing is held
 		}
+		if a.count == 0 {
+			rs.flags |= request.Missed
+		}
 		w.insertContested(arbiters)
 		// The program learns a generated key only when the row is new.
 		generated := slices.IndexFunc(rs.table.UniqueKeys, func(k schema.Key) bool { return k.NamesRows() && slices.ContainsFunc(k.Positions, rs.meetsNobody) })

@@ -84,7 +84,7 @@ func (a resultSet) outcome(i int) *vector {
 func (a resultSet) apply(q *parser.Query, sc *scope, s *source, changed []binding) {
 	rs := s.rows
 	if a.count == 0 {
-		rs.flags |= request.NoGuard
+		rs.flags |= request.NoGuard | request.Missed
 	}
 	if a.count < 1 {
 		return

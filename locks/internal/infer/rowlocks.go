@@ -33,7 +33,7 @@ func (rs *rowset) lock(mode model.Mode, flags request.Flags) request.Lock {
 		flags |= request.Distinct
 	}
 	lock := rs.tx.lock(rs.table.Rows, mode, flags|rs.flags)
-	lock.Owners, lock.Pins = rs.table.Owners, slices.Clip(rs.pins)
+	lock.Lineage, lock.Pins = &rs.table.Lineage, slices.Clip(rs.pins)
 	for _, b := range rs.bound {
 		if b.many != nil || !b.one.Literal || rs.fresh && !rs.table.IsKey(b.column) {
 			continue
@@ -70,7 +70,25 @@ func (rs *rowset) request(lock request.Lock, keys []*schema.Key, naming *request
 			slices.Reverse(rows)
 		}
 	}
+	lock.Values = rs.sharedValues(lock.Mode, keys, targets.Unnamed == 0)
 	rs.tx.to.Lock(lock, targets)
+}
+
+// sharedValues returns what ties all these rows to others, beyond the names that they have.
+// A new row has only its key in common with the row that it waits for.
+func (rs *rowset) sharedValues(mode model.Mode, keys []*schema.Key, areNamed bool) (values []model.Pin) {
+	for _, b := range rs.bound {
+		if b.many != nil || b.one.State != value.Known || !rs.table.Ties(b.column) {
+			continue
+		}
+		inKey := slices.ContainsFunc(keys, func(k *schema.Key) bool { return slices.Contains(k.Positions, b.column) })
+		if inKey && areNamed || !inKey && mode == model.UniqueKey {
+			continue
+		}
+		column := rs.table.Columns[b.column]
+		values = append(values, model.Pin{Column: column.Name, Value: bounded(model.Name{Value: value.Canonical(column.Type, b.one.Text)}).Value})
+	}
+	return values
 }
 
 // parents returns the named rows to which all these refer. For a lock on unique keys

@@ -118,7 +118,7 @@ func (tx *Transaction) run(s *parser.Statement, f *frame, a resultSet) (result *
 	if s.NoWait {
 		flags = request.NoWait
 	}
-	tx.lockTables(s.Tables, f.path, flags)
+	tx.lockTables(f.withoutTransitions(s.Tables), f.path, flags)
 	switch s.Command {
 	case parser.Define:
 		migration{tx, f.path}.define(s)

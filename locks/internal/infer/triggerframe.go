@@ -1,6 +1,8 @@
 package infer
 
 import (
+	"slices"
+
 	"github.com/lockdep/lockdep/internal/catalog"
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/value"
@@ -101,7 +103,7 @@ func (f *frame) transition(name string) *relation {
 		return &relation{}
 	}
 	// The rows get a dimension of their own, in no order, which the trigger's queries may sort.
-	result := &relation{}
+	result := &relation{empty: rs.flags.Has(request.Missed)}
 	if rs.dim != nil {
 		result.dim = &dimension{size: rs.dim.size, most: rs.dim.most}
 	}
@@ -115,4 +117,14 @@ func (f *frame) transition(name string) *relation {
 		result.names, result.columns = append(result.names, column.Name), append(result.columns, v)
 	}
 	return result
+}
+
+// withoutTransitions leaves out the transition tables, which are not in the catalog and have no locks.
+func (f *frame) withoutTransitions(uses []parser.TableUse) []parser.TableUse {
+	if f.trigger == nil || f.trigger.OldTable == "" && f.trigger.NewTable == "" {
+		return uses
+	}
+	return slices.DeleteFunc(slices.Clone(uses), func(use parser.TableUse) bool {
+		return use.Name.Schema == "" && (use.Name.Name == f.trigger.OldTable || use.Name.Name == f.trigger.NewTable)
+	})
 }

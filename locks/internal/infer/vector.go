@@ -243,7 +243,7 @@ func (r *relation) reread() *relation {
 		return r
 	}
 	dim := *r.dim
-	own := &relation{names: r.names, columns: slices.Clone(r.columns), dim: &dim}
+	own := &relation{names: r.names, columns: slices.Clone(r.columns), dim: &dim, empty: r.empty}
 	for i, v := range own.columns {
 		if v.dim == r.dim {
 			own.columns[i].dim = own.dim

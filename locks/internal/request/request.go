@@ -54,14 +54,21 @@ type Lock struct {
 	Class Class
 	Mode  model.Mode
 	Flags Flags
-	// Pins, Owners and Through become those of a [model.Lock].
-	Pins    []model.Pin
-	Owners  []string
+	// Pins, Values and Through become those of a [model.Lock].
+	Pins, Values []model.Pin
+	// Lineage is set for the rows of a table.
+	Lineage *Lineage
 	Through *Cause
 	// Update is set on the row locks of an UPDATE.
 	Update *Update
 	// Recheck is set on the locks of a foreign key's check that may be skipped.
 	Recheck Recheck
+}
+
+// A Lineage says what a table's rows refer to. Its fields become those of a [model.Lock].
+type Lineage struct {
+	Owners     []string
+	References []model.Reference
 }
 
 // An Update stands for one UPDATE of some rows. Only its address matters to the
@@ -133,6 +140,8 @@ const (
 	NoWait
 	// Distinct rows are known to be other than those already held.
 	Distinct
+	// Missed rows were asked for by a statement that found none.
+	Missed
 )
 
 // Has reports whether any of the other flags is set.

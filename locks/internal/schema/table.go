@@ -19,8 +19,8 @@ type Table struct {
 	// Whole is the class of the table's own lock, and Rows that of its rows.
 	Whole, Rows request.Class
 	UniqueKeys  []Key
-	// Owners names its ancestors by foreign key, once for each way to reach them.
-	Owners []string
+	// Lineage lists an owner once for each way to reach it.
+	Lineage request.Lineage
 	// Origins has an entry for each column.
 	Origins []Origin
 	// Query is a view's. Its own Query is nil if it could not be read.
@@ -30,7 +30,7 @@ type Table struct {
 	// Private is set when no other session can lock it, and Unread when only its name is known.
 	Private, Unread bool
 
-	inKey []bool
+	inKey, ties []bool
 }
 
 // An Origin names a column, in a partition by its topmost table.
@@ -99,7 +99,7 @@ func (s *snapshot) describe(d *definition) *Table {
 	}
 	root := s.rootOf(d)
 	t := &Table{
-		Table: s.withCurrentKeys(d), Query: d.query, Conditions: d.conditions, Owners: root.Owners,
+		Table: s.withCurrentKeys(d), Query: d.query, Conditions: d.conditions, Lineage: request.Lineage{Owners: root.Owners},
 		Whole: request.NewClass(model.Table, root.Name, root.shape), Rows: request.NewClass(model.Rows, root.Name, root.shape),
 		Private: d.Temporary || d.Kind == catalog.Sequence,
 		Origins: make([]Origin, len(d.Columns)), inKey: make([]bool, len(d.Columns)),
@@ -110,6 +110,7 @@ func (s *snapshot) describe(d *definition) *Table {
 	for i, k := range d.Keys {
 		t.addKey(k, 1<<min(i, 63))
 	}
+	t.addReferences(d.Numbers)
 	s.cache.Aliases.saw(tableID{objectID{s.server, root.OID}, s.database}, t.Whole.Class)
 	s.described[d.OID] = t
 	return t
@@ -127,6 +128,27 @@ func (t *Table) addKey(k catalog.Key, bit request.KeySet) {
 		}
 	}
 }
+
+func (t *Table) addReferences(numbers catalog.KeyNumbers) {
+	t.ties = slices.Clone(t.inKey)
+	for i, column := range t.Columns {
+		isID := strings.HasSuffix(column.Name, "_id") || strings.HasSuffix(column.Name, "Id") || column.Type == "uuid"
+		t.ties[i] = (t.ties[i] || isID) && !parser.MentionsSecret(column.Name)
+	}
+	for _, key := range t.References {
+		for i, position := range t.Positions(key.Columns) {
+			if position < 0 {
+				continue
+			}
+			t.ties[position] = !parser.MentionsSecret(key.Columns[i])
+			t.Lineage.References = append(t.Lineage.References,
+				model.Reference{Name: key.Name, Column: key.Columns[i], Table: numbers[key.OID].ParentName, To: key.ParentColumns[i]})
+		}
+	}
+}
+
+// Ties reports whether the column at this position may say to which other rows a row belongs.
+func (t *Table) Ties(position int) bool { return t.ties[position] }
 
 func (s *snapshot) rootOf(d *definition) *definition {
 	if root := s.table(d.Root); root != nil {
