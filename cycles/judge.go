@@ -17,11 +17,14 @@ type judge struct {
 	ofEdges  map[[2]int32]exclusion
 	ofCopies map[[2]*step]exclusion
 	// joints has the answers of [judge.mayFollow].
-	joints map[[2]*step]bool
+	joints map[joint]bool
 }
 
+// A joint is one edge's wait for a held lock of another.
+type joint struct{ waiter, holder, heldAt int32 }
+
 func newJudge(guards []model.Class) *judge {
-	j := &judge{declared: map[model.Class]bool{}, ofEdges: map[[2]int32]exclusion{}, ofCopies: map[[2]*step]exclusion{}, joints: map[[2]*step]bool{}}
+	j := &judge{declared: map[model.Class]bool{}, ofEdges: map[[2]int32]exclusion{}, ofCopies: map[[2]*step]exclusion{}, joints: map[joint]bool{}}
 	for _, guard := range guards {
 		j.declared[guard] = true
 	}
@@ -44,10 +47,11 @@ func (*judge) meets(a, b *step) bool {
 // mayFollow reports whether any witness can have a wait for b. It spares the search
 // all the long rings with that joint.
 func (j *judge) mayFollow(a, b *step) bool {
-	may, known := j.joints[[2]*step{a, b}]
+	key := joint{a.edge.number, b.edge.number, int32(b.heldAt)}
+	may, known := j.joints[key]
 	if !known {
-		may = witness.CanMeet(a.forWitness(), b.forWitness())
-		j.joints[[2]*step{a, b}] = may
+		may = witness.CanMeet(a.forWitness().Path, b.forWitness())
+		j.joints[key] = may
 	}
 	return may
 }

@@ -161,13 +161,11 @@ func pinsDiffer(a, b *model.Lock) bool {
 	})
 }
 
-// loops reports whether a step's path asks for an instance while holding another of its class.
-func (s *step) loops() bool {
-	e := s.edge
-	for i := range e.Held {
-		if l := &e.Held[i]; l.Order != (model.Order{}) && l.Class == e.Want.Class && !l.Exact && !e.Want.Exact {
-			return true
-		}
-	}
-	return false
+func (s *step) loops() bool { return s.edge.loops }
+
+// loops reports whether a path asks for an instance while holding another of its class.
+func loops(e *model.Edge) bool {
+	return slices.ContainsFunc(e.Held, func(l model.Lock) bool {
+		return l.Order != (model.Order{}) && l.Class == e.Want.Class && !l.Exact && !e.Want.Exact
+	})
 }

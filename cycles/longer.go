@@ -1,6 +1,10 @@
 package cycles
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/lockdep/lockdep/internal/lockgraph"
+)
 
 // A walk looks for rings of three or more steps, the shortest first.
 type walk struct {
@@ -15,10 +19,20 @@ type walk struct {
 	cutShort bool
 	// attempts is that of the first step's likeness.
 	attempts *attempts
+	// wasted counts the probes that found no ring. A function's callers and tests share one limit on them.
+	wasted map[order]int
+	// left is how many the first step may still use.
+	left int
+}
+
+// An order is one function's taking of two classes.
+type order struct {
+	function   string
+	held, want lockgraph.Lock
 }
 
 func (s *search) longerRings(c component) {
-	w := walk{search: s, budget: maxProbesPerComponent, visited: make([]bool, len(c))}
+	w := walk{search: s, budget: maxProbesPerComponent, visited: make([]bool, len(c)), wasted: map[order]int{}}
 	predecessors := c.predecessors()
 	for _, n := range c {
 		w.goal, w.distances = n, distancesTo(n.index, predecessors)
@@ -49,8 +63,14 @@ func (w *walk) fromArc(a *arc) {
 		}
 		w.start(first)
 		w.attempts = byLikeness[first.alike]
-		before := w.probes
+		before, order := w.probes, order{first.sites.function, first.holds, first.edge.wants}
+		if w.left = maxProbes; w.wasted[order] >= maxWasted {
+			w.left = minProbes
+		}
 		w.deepen(a)
+		if first.sites.ring == nil {
+			w.wasted[order] += w.probes - before
+		}
 		// A guard depends on the rows, so it says nothing of steps that have others.
 		if w.probes > before && !w.firstWasGuarded {
 			w.attempts.endedAt[first.sites.verdict.level.rank()]++
@@ -137,12 +157,13 @@ func (w *walk) mayProbe() bool {
 		return false // alike steps got no further than this
 	case (pair.ring != nil || pair.bystander) && w.effort.onTwo+w.effort.onLonger >= maxProbesToImprove:
 		return false
-	case w.effort.onLonger >= maxProbes || w.budget == 0:
+	case w.effort.onLonger >= maxProbes || w.budget == 0 || w.left == 0:
 		w.giveUp()
 		return false
 	}
 	w.effort.onLonger++
 	w.budget--
+	w.left--
 	w.probes++
 	return true
 }

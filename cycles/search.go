@@ -12,6 +12,8 @@ import (
 const (
 	// maxProbes is the effort for a pair of call sites, on rings of two and again on longer ones.
 	maxProbes = 20_000
+	// Once a function's steps have spent maxWasted in vain, each of the others gets minProbes.
+	maxWasted, minProbes = 2_000, 100
 	// maxProbesToImprove is the effort on longer rings for a pair that has a lesser finding.
 	maxProbesToImprove = 1_000
 	// probesPerWitness is what judging a longer ring counts for.

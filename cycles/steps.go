@@ -29,6 +29,7 @@ type edge struct {
 	wants  lockgraph.Lock
 	// byClass has the held locks, sorted so that two edges' are quick to match up.
 	byClass []heldLock
+	loops   bool
 	// begin is the call site that began the path, written out.
 	begin string
 	// path is prepared when a witness first needs it.
@@ -145,5 +146,5 @@ func newEdge(e *model.Edge, number int, classes *classNumbers) *edge {
 		byClass[i] = heldLock{&e.Held[i], classes.Add(e.Held[i].Class)}
 	}
 	slices.SortFunc(byClass, func(a, b heldLock) int { return cmp.Compare(a.class, b.class) })
-	return &edge{Edge: e, number: int32(number), wants: classes.lock(&e.Want), byClass: byClass}
+	return &edge{Edge: e, number: int32(number), wants: classes.lock(&e.Want), byClass: byClass, loops: loops(e)}
 }

@@ -145,6 +145,8 @@ func (r Report) fixes() (leads []finding) {
 	return leads
 }
 
+// merits puts first what needs least to happen: a function that deadlocks with itself needs only load.
 func (c *candidate) merits() []int {
-	return []int{count(c.fails), count(c.Level == cycles.Deadlock), count(c.Kind == cycles.Detected), -len(c.Ring), count(c.Kind == cycles.Upgrade), c.reach}
+	alone := c.Kind == cycles.Upgrade || !slices.ContainsFunc(c.Ring, func(s cycles.Step) bool { return s.Function != c.Ring[0].Function })
+	return []int{count(c.fails), count(c.Level == cycles.Deadlock), count(c.Kind == cycles.Detected), -len(c.Ring), count(alone), c.reach}
 }

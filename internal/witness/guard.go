@@ -153,10 +153,11 @@ func (w *Witness) PossibleGuard() (likeliest Guard) {
 	return likeliest
 }
 
+// mayGuard leaves out what a path takes after its joint. Two paths that met there would deadlock all the same.
 func (w *Witness) mayGuard(p place) bool {
 	l := w.at(p)
 	partlyTaken := l.NoGuard && l.Order.Direction == model.Unordered
-	return !w.isWant(p) && !isWhole(l.Class) && l.Mode != model.UniqueKey && !l.Exact && !partlyTaken
+	return p.lock <= w.ring[p.step].Held && !isWhole(l.Class) && l.Mode != model.UniqueKey && !l.Exact && !partlyTaken
 }
 
 func isComputed(c model.Class) bool {

@@ -58,8 +58,10 @@ type pair struct{ a, b place }
 // Of returns a witness of a ring in which each step can wait for the next, or nil if there is none.
 func Of(ring []Step) *Witness { return build(ring, true) }
 
-// CanMeet reports whether one step can wait for another, whatever the rest of their ring.
-func CanMeet(waiter, holder Step) bool { return build([]Step{waiter, holder}, false) != nil }
+// CanMeet reports whether a path can wait for a step, whatever the rest of their ring.
+func CanMeet(waiter *Path, holder Step) bool {
+	return build([]Step{{waiter, len(waiter.locks) - 1}, holder}, false) != nil
+}
 
 // build leaves out the first step's joint unless the ring is closed.
 func build(ring []Step, closed bool) *Witness {

@@ -28,6 +28,10 @@ func (t *Tracker) Lock(l request.Lock, targets request.Targets) {
 		}
 		l.Flags |= request.Uncertain
 	}
+	// The row was there, so the statement's other conditions kept it from the lock.
+	if l.Flags.Has(request.Missed) && l.Mode != model.UniqueKey && len(targets.Named) == 1 && t.held.state(l.Class, targets.Named[0]).exists {
+		l.Flags |= request.Uncertain
+	}
 	if l.Update != nil {
 		t.findRewrites(l, targets)
 	}

@@ -47,6 +47,8 @@ type rowID struct {
 type rowState struct {
 	sure, maybe modeSet
 	written     bool
+	// exists is set once a statement has found the row, or a foreign key's check has.
+	exists bool
 }
 
 // A set is the locks that a connection holds.
@@ -81,7 +83,7 @@ type sessionLock struct {
 func (s *set) state(c request.Class, r request.Row) (state rowState) {
 	for _, name := range r.Names {
 		one := s.rows[rowID{c.ID, name}]
-		state = rowState{state.sure | one.sure, state.maybe | one.maybe, state.written || one.written}
+		state = rowState{state.sure | one.sure, state.maybe | one.maybe, state.written || one.written, state.exists || one.exists}
 	}
 	return state
 }
@@ -116,7 +118,13 @@ func (s *set) hold(c *call, r request.Row, count int) {
 		state.sure |= setOf(c.Mode)
 		state.written = state.written || c.Flags.Has(request.Written)
 	}
+	state.exists = state.exists || c.findsItsRows()
 	s.setState(c.Class, r, state)
+}
+
+func (c *call) findsItsRows() bool {
+	isKeyCheck := c.Through != nil && c.Through.Kind == model.ForeignKey
+	return c.Mode != model.UniqueKey && !c.Flags.Has(request.Uncertain|request.Missed) && (isKeyCheck || !c.Flags.Has(request.NoGuard|request.OneArm))
 }
 
 func (s *summary) add(c *call, r request.Row, count int) {
