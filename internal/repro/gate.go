@@ -39,7 +39,7 @@ func (r ring) gateAt(i int) (g gate, ok bool) {
 		}
 		mode = model.AdvisoryExclusive
 	case want.Mode == model.UniqueKey || held.Mode == model.UniqueKey:
-		return insertGate(table, instance, waiter.renamed(waiter.step.Held.Class, waiter.held), want.Class == waiter.step.Held.Class)
+		return insertGate(table, instance, waiter.held.instance(), want.Class == waiter.step.Held.Class)
 	case want.Class.Kind == model.Rows && instance != nil:
 		lock = fmt.Sprintf("SELECT 1 FROM %s WHERE %s %s;", table, condition("", instance), mode)
 	default:
@@ -51,10 +51,10 @@ func (r ring) gateAt(i int) (g gate, ok bool) {
 // joint returns the instance on which terminal i meets the next, if either names it.
 func (r ring) joint(i int) model.Instance {
 	waiter, holder := r.at(i), r.at(i+1)
-	if waiter.wanted != nil {
-		return waiter.renamed(waiter.want().Class, waiter.wanted)
+	if waiter.wanted.isNamed() {
+		return waiter.wanted.instance()
 	}
-	return holder.renamed(holder.step.Held.Class, holder.held)
+	return holder.held.instance()
 }
 
 // gateMode is the holder's own mode where that can be shared, and otherwise one

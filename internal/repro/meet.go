@@ -1,100 +1,120 @@
 package repro
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// maxAttempts bounds the search for values that suit every joint of a long ring.
-const maxAttempts = 10_000
-
-// meet makes each terminal want the very instance that the next one holds.
+// meet picks a text for each value that the witness shares between terminals. At each
+// joint one side keeps its test's row, so that the script needs few rows that the tests lacked.
 func (r ring) meet() error {
-	for i, t := range r {
-		t.held = heldInstance(t, r.at(i-1).wanted)
-	}
-	attempts := maxAttempts
-	if r.meetFrom(0, &attempts) {
-		return nil
+	const maxJoints = 8
+	for _, mayInvent := range []bool{false, true} {
+		for yielding := range 1 << min(len(r), maxJoints) {
+			if r.settle(yielding, mayInvent) && r.isWritable() {
+				return nil
+			}
+		}
 	}
 	var classes []string
 	for i, t := range r {
-		if t.wanted != nil && r.at(i+1).held != nil && !t.wanted.Is(r.at(i+1).held) {
+		if held := r.at(i + 1).held; t.wanted != nil && held != nil && !t.wanted.Names.Is(held.Names) {
 			classes = append(classes, phrase.Class(t.want().Class))
 		}
 	}
 	return fmt.Errorf("the tests used different members of %s, and no change of the statements' values makes them the same", phrase.List(slices.Compact(classes)))
 }
 
-// heldInstance picks the held instance for the previous terminal to wait for.
-func heldInstance(t *terminal, awaited model.Instance) model.Instance {
-	held := t.step.Held
-	candidates := slices.Clone(held.Instances)
-	if held.Class == t.want().Class && t.wanted != nil {
-		if held.Upgraded && (held.Order == model.Order{} || awaited.Is(t.wanted)) {
-			return t.wanted
+// settle gives every value a text. Bit i of yielding has the firmer side of joint i give way.
+func (r ring) settle(yielding int, mayInvent bool) bool {
+	var keepers []*cell
+	for i, waiter := range r {
+		holder := r.at(i + 1)
+		if waiter.wanted == nil || holder.held == nil {
+			continue
 		}
-		if others := slices.DeleteFunc(slices.Clone(candidates), t.wanted.Is); len(others) > 0 {
-			candidates = others
+		keeper := waiter.wanted
+		if r.isFirmer(i+1, i) == (yielding>>i&1 == 0) {
+			keeper = holder.held
+		}
+		keepers = append(keepers, keeper.cells...)
+	}
+	// What the terminals share comes first, as a value of their own can more easily make way.
+	keepers = slices.DeleteFunc(keepers, func(c *cell) bool { return !c.value.isShared() })
+	var own []*cell
+	for _, t := range r {
+		for c := range t.cells {
+			if c.value.settled = false; c.value.isShared() {
+				keepers = append(keepers, c)
+			} else {
+				own = append(own, c)
+			}
 		}
 	}
-	if len(candidates) == 0 {
-		return nil
-	}
-	return candidates[max(0, slices.IndexFunc(candidates, awaited.Is))]
-}
-
-// A side is one terminal's part in a joint.
-type side struct {
-	terminal *terminal
-	lock     model.Lock
-	instance model.Instance
-	// firmness is higher where a change of values is likelier to go wrong.
-	firmness int
-}
-
-// meetFrom settles joint i and those after it. One side keeps its instance and
-// the other takes it over; where one constant names two locks, that may take
-// another choice at an earlier joint.
-func (r ring) meetFrom(i int, attempts *int) bool {
-	if i == len(r) {
-		return true
-	}
-	waiter, holder := r[i], r.at(i+1)
-	if waiter.wanted == nil || holder.held == nil {
-		return r.meetFrom(i+1, attempts)
-	}
-	sides := []side{
-		{waiter, waiter.want(), waiter.wanted, r.firmness(i)},
-		{holder, holder.step.Held, holder.held, r.firmness(i + 1)},
-	}
-	slices.SortStableFunc(sides, func(a, b side) int {
-		return cmp.Or(cmp.Compare(b.firmness, a.firmness), cmp.Compare(a.terminal.number, b.terminal.number))
-	})
-	for first, keeper := range sides {
-		if *attempts--; *attempts < 0 {
+	for _, c := range keepers {
+		if !c.value.settled && !c.settleNear(mayInvent) {
 			return false
 		}
-		before := [2]int{len(waiter.renamings), len(holder.renamings)}
-		target := keeper.terminal.renamed(keeper.lock.Class, keeper.instance)
-		if keeper.rename(target) && sides[1-first].rename(target) && r.meetFrom(i+1, attempts) {
-			return true
-		}
-		waiter.renamings, holder.renamings = waiter.renamings[:before[0]], holder.renamings[:before[1]]
 	}
-	return false
+	for _, c := range own {
+		if !c.value.settled && c.value.isFree(c.Text) {
+			c.value.settle(c.Text)
+		}
+	}
+	return !slices.ContainsFunc(own, func(c *cell) bool { return !c.value.settled && !c.settleNear(mayInvent) })
+}
+
+// settleNear takes the cell's own text if it can, and else another that a test had in its column.
+func (c *cell) settleNear(mayInvent bool) bool {
+	texts := []string{c.Text}
+	for _, equal := range c.value.cells {
+		texts = append(texts, equal.Text)
+	}
+	for other := range c.value.rivals {
+		texts = append(texts, other.Text)
+	}
+	i := slices.IndexFunc(texts, c.value.isFree)
+	if i >= 0 {
+		c.value.settle(texts[i])
+	} else if mayInvent {
+		c.value.invent(c.row.terminal.number)
+	}
+	return c.value.settled
+}
+
+// rivals yields the cells that must differ from the value, as they did in a test.
+func (v *value) rivals(yield func(*cell) bool) {
+	for _, c := range v.cells {
+		for other := range c.row.terminal.cells {
+			if other.row.Class == c.row.Class && other.Column == c.Column && other.Text != c.Text && !yield(other) {
+				return
+			}
+		}
+	}
+}
+
+func (v *value) isFree(text string) bool {
+	for other := range v.rivals {
+		if other.value == v || other.value.settled && other.value.text == text {
+			return false
+		}
+	}
+	return true
+}
+
+// isFirmer reports whether a change of values is likelier to go wrong in terminal i than in terminal j.
+func (r ring) isFirmer(i, j int) bool {
+	a, b := r.firmness(i), r.firmness(j)
+	return a > b || a == b && r.at(i).number < r.at(j).number
 }
 
 func (r ring) firmness(i int) (firmness int) {
 	t := r.at(i)
 	// Its test shows which row belongs with which, where the other side cannot say.
-	if t.held != nil && r.at(i-1).wanted == nil || t.wanted != nil && r.at(i+1).held == nil {
+	if t.held.isNamed() && !r.at(i-1).wanted.isNamed() || t.wanted.isNamed() && !r.at(i+1).held.isNamed() {
 		firmness += 2
 	}
 	if len(t.step.Held.Through) > 0 || len(t.want().Through) > 0 || t.halfway() {
@@ -103,134 +123,36 @@ func (r ring) firmness(i int) (firmness int) {
 	return firmness
 }
 
-// rename has the side's terminal use the target, and reports whether it can. An
-// instance that stays is recorded too, so that no later joint moves it.
-func (s side) rename(target model.Instance) bool {
-	t := s.terminal
-	for _, r := range t.renamings {
-		if r.class == s.lock.Class && r.from.Is(s.instance) != r.to.Is(target) {
+// isWritable reports whether edits of the statements give every row its values.
+func (r ring) isWritable() bool {
+	for _, t := range r {
+		if slices.ContainsFunc(t.rows, func(x *row) bool { return !x.isWritable() }) {
 			return false
 		}
-	}
-	stays := s.instance.Is(target)
-	if order := t.step.Held.Order; !stays && t.halfway() && (order.Sorted || order.Direction == model.Unordered) {
-		return false // new values would not change the order
-	}
-	edits, found := t.editsFor(s.lock, s.instance, target)
-	if !found && !stays {
-		return false
-	}
-	for _, l := range t.locks() {
-		if l.Class == s.lock.Class && slices.ContainsFunc(l.Instances, s.instance.Is) {
-			more, _ := t.editsFor(l, s.instance, target)
-			edits = append(edits, more...)
+		for c := range t.cells {
+			if !c.value.isFree(c.now()) {
+				return false
+			}
 		}
 	}
-	if t.contradicts(edits) {
-		return false
-	}
-	t.renamings = append(t.renamings, renaming{s.lock.Class, s.instance, target, edits})
 	return true
 }
 
-// contradicts reports whether the edits would give a constant a second new value.
-func (t *terminal) contradicts(edits []edit) bool {
-	for _, made := range t.edits() {
-		for _, e := range edits {
-			if e.at == made.at && e.lexeme == made.lexeme && e.from == made.from && e.to != made.to {
-				return true
-			}
+func (r *row) isWritable() bool {
+	t := r.terminal
+	if !slices.ContainsFunc(r.cells, (*cell).changed) {
+		return true
+	}
+	isJoint := r.Held || r.Wanted
+	if order := t.step.Held.Order; isJoint && t.halfway() && (order.Sorted || order.Direction == model.Unordered) {
+		return false // New values would not change the order.
+	}
+	return !slices.ContainsFunc(r.Locks, func(l *model.Lock) bool {
+		spelled := func(cells []*cell) bool {
+			return slices.ContainsFunc(cells, (*cell).changed) &&
+				!slices.ContainsFunc(cells, func(c *cell) bool { return c.changed() && !t.spells(c, l) })
 		}
-	}
-	return false
-}
-
-// editsFor finds the constants by which a lock's statement names an instance,
-// under any key that both instances have.
-func (t *terminal) editsFor(l model.Lock, from, to model.Instance) (edits []edit, found bool) {
-	if l.At < 0 || l.At >= len(t.statements) {
-		return nil, false
-	}
-	for _, name := range from {
-		if i := slices.IndexFunc(to, func(n model.Name) bool { return n.Key == name.Key }); i >= 0 {
-			if more, ok := t.statements[l.At].editsFor(l, name, to[i]); ok {
-				edits, found = append(edits, more...), true
-			}
-		}
-	}
-	return edits, found
-}
-
-func (s statement) editsFor(l model.Lock, from, to model.Name) (edits []edit, ok bool) {
-	columns, olds, news := strings.Split(from.Key, ","), from.Values(), to.Values()
-	if len(olds) != len(news) {
-		return nil, false
-	}
-	for i, old := range olds {
-		column, replacement := columns[min(i, len(columns)-1)], news[i]
-		found := s.constantsFor(l, column, old)
-		if len(found) == 0 && l.Class.Kind == model.Advisory {
-			// The statement may build the key, as in 'order:' || $1.
-			old, replacement = strings.TrimPrefix(old, l.Class.Name), strings.TrimPrefix(replacement, l.Class.Name)
-			found = s.constantsFor(l, column, old)
-		}
-		if len(found) == 0 && old != replacement {
-			return nil, false
-		}
-		for _, lexeme := range found {
-			edits = append(edits, edit{l.At, lexeme, old, replacement})
-		}
-	}
-	return edits, true
-}
-
-// constantsFor returns the constants likeliest to give a key column its value.
-// Tests use small numbers for everything, so the value alone does not tell.
-func (s statement) constantsFor(l model.Lock, column, value string) (found []int) {
-	best, params := 0, map[int]bool{}
-	for i, lexeme := range s {
-		if !mentions(lexeme, value) {
-			continue
-		}
-		switch score := likelihood(lexeme, l, column); {
-		case score > best:
-			best, found = score, []int{i}
-		case score == best:
-			found = append(found, i)
-		}
-	}
-	for _, i := range found {
-		params[s[i].Param] = true
-	}
-	for i, lexeme := range s {
-		if lexeme.Param > 0 && params[lexeme.Param] && !slices.Contains(found, i) {
-			found = append(found, i)
-		}
-	}
-	return found
-}
-
-// refersTo reports whether a column is named after a table, as account_id is after accounts.
-func refersTo(column string, class model.Class) bool {
-	return class.Kind == model.Rows && strings.Contains("_"+column+"_", "_"+strings.TrimSuffix(class.Name, "s")+"_")
-}
-
-func likelihood(constant parser.Lexeme, l model.Lock, column string) (score int) {
-	if constant.Param > 0 {
-		score++
-	}
-	refers := refersTo(constant.Column, l.Class) ||
-		constant.Column != column && slices.ContainsFunc(l.Through, func(c model.Cause) bool { return strings.Contains(c.Name, "_"+constant.Column+"_") })
-	switch {
-	case constant.Column == "":
-		return score + 2
-	case constant.Column == column && len(l.Through) == 0:
-		return score + 8
-	case refers:
-		return score + 6
-	case constant.Column == column:
-		return score + 4
-	default:
-		return score
-	}
+		// A statement that picks the row by one key gets its other columns with it.
+		return !spelled(r.cells) && !slices.ContainsFunc(r.Names, func(name model.Name) bool { return spelled(r.key(name)) })
+	})
 }

@@ -1,40 +1,55 @@
 // Package repro turns a finding into a script that deadlocks a real server.
 //
-// Each step of the finding's ring becomes a terminal, which replays the example
-// of its path. The tests' values are changed so that the terminals meet on the
-// same rows, and the statements are put in an order that needs no luck.
+// A script is the ring's witness written as SQL. Each step becomes a terminal, which
+// replays the example of its path. The witness says which of the tests' values must be
+// equal, and the statements are put in an order that needs no luck.
 package repro
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/witness"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
 // Script returns the finding's ring as steps to type into psql terminals. The
 // error says why no script can be made.
 func Script(c cycles.Cycle) (string, error) {
+	if c.Kind == cycles.Detected {
+		return "", errors.New("the server found this deadlock during the tests, and lockdep knows the statements that waited, but not the locks")
+	}
 	if len(c.Ring) < 2 {
 		return "", errors.New("the search stopped before it found a ring")
 	}
 	if !slices.ContainsFunc(c.Ring, func(s cycles.Step) bool { return s.Held.Order.Direction != model.Unordered }) && c.Kind == cycles.RowOrder {
 		return "", errors.New("the query plan picks the order of the rows on every path, and a script cannot make two plans differ")
 	}
-	r := make(ring, len(c.Ring))
-	for i, step := range c.Ring {
-		t, err := newTerminal(i+1, step)
-		if err != nil {
-			return "", fmt.Errorf("%s: %w", t.name(), err)
+	var refusal error
+	for _, steps := range ringsOf(c) {
+		script, err := scriptOf(c, steps)
+		if err == nil {
+			return script, nil
 		}
-		r[i] = t
+		refusal = cmp.Or(refusal, err)
+	}
+	return "", refusal
+}
+
+func scriptOf(c cycles.Cycle, steps []cycles.Step) (string, error) {
+	r, err := newRing(steps)
+	if err != nil {
+		return "", err
 	}
 	if err := r.meet(); err != nil {
 		return "", err
 	}
-	r.separate()
+	if err := r.separate(); err != nil {
+		return "", err
+	}
 	moves, err := r.schedule()
 	if err != nil {
 		return "", err
@@ -44,6 +59,29 @@ func Script(c cycles.Cycle) (string, error) {
 
 // A ring is the terminals in the order of the finding: each wants what the next holds.
 type ring []*terminal
+
+func newRing(steps []cycles.Step) (ring, error) {
+	r, prepared := make(ring, len(steps)), make([]witness.Step, len(steps))
+	for i, step := range steps {
+		t, err := newTerminal(i+1, step)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", t.name(), err)
+		}
+		r[i], prepared[i] = t, witness.StepOf(step.Edge, step.Held)
+	}
+	w := witness.Of(prepared)
+	if w == nil {
+		return nil, errors.New("no choice of rows lets each path wait for the next")
+	}
+	values := map[int]*value{}
+	for i, t := range r {
+		t.adopt(w.Rows(i), values)
+	}
+	for _, t := range r {
+		t.findConstants()
+	}
+	return r, nil
+}
 
 // at returns terminal i, counting round the ring in either direction.
 func (r ring) at(i int) *terminal { return r[(i%len(r)+len(r))%len(r)] }

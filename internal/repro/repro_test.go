@@ -54,8 +54,8 @@ func reset(t *testing.T, cfg *pgx.ConnConfig) {
 	must(t, conn.Close(t.Context()))
 }
 
-// gravest runs each path alone on new tables, and returns the first finding.
-func gravest(t *testing.T, cfg *pgx.ConnConfig, paths []path) cycles.Cycle {
+// edgesOf runs each path alone on new tables.
+func edgesOf(t *testing.T, cfg *pgx.ConnConfig, paths []path) []locks.Edge {
 	t.Helper()
 	traced := cfg.Copy()
 	traced.Tracer = lockdep.NewTracer()
@@ -69,11 +69,19 @@ func gravest(t *testing.T, cfg *pgx.ConnConfig, paths []path) cycles.Cycle {
 				args = append(args, arg)
 			}
 			_, err := conn.Exec(t.Context(), c[0], args...)
-			must(t, err)
+			if c[0] != failing {
+				must(t, err)
+			}
 		}
 		must(t, conn.Close(t.Context()))
 	}
-	found, _ := cycles.Find(lockdep.TakeEdges())
+	return lockdep.TakeEdges()
+}
+
+// gravest returns the first finding.
+func gravest(t *testing.T, cfg *pgx.ConnConfig, paths []path) cycles.Cycle {
+	t.Helper()
+	found, _ := cycles.Find(edgesOf(t, cfg, paths))
 	for _, level := range []cycles.Level{cycles.Deadlock, cycles.Risk, cycles.Note} {
 		if i := slices.IndexFunc(found, func(c cycles.Cycle) bool { return c.Level == level }); i >= 0 {
 			return found[i]
@@ -86,6 +94,8 @@ func gravest(t *testing.T, cfg *pgx.ConnConfig, paths []path) cycles.Cycle {
 const (
 	secondEntry = "00000000-0000-0000-0000-000000000002"
 	upsertStock = "INSERT INTO stock (id) SELECT unnest($1::bigint[]) ON CONFLICT (id) DO UPDATE SET n = 1"
+	failing     = "INSERT INTO stock (id) VALUES (1)"
+	lockStock   = "SELECT * FROM stock WHERE id IN ($1, $2) ORDER BY id FOR UPDATE"
 	insertTag   = "INSERT INTO tag (name) VALUES ($1) ON CONFLICT DO NOTHING"
 	insertTags  = "INSERT INTO tag (name) VALUES ($1), ($2) ON CONFLICT DO NOTHING"
 	updateShelf = "UPDATE shelf SET n = 1 WHERE aisle = $1 AND bay = $2"
@@ -117,7 +127,7 @@ var deadlocks = map[string][]path{
 	},
 	"a lock let go on the way": {
 		tx(update("account", "1"), update("stock", "1"), update("invoice", "1")),
-		tx(call{"SAVEPOINT s"}, update("stock", "1"), call{"ROLLBACK TO s"}, update("invoice", "1"), update("account", "1")),
+		tx(call{"SAVEPOINT s"}, update("stock", "1"), call{"SELECT 1"}, call{"ROLLBACK TO s"}, update("invoice", "1"), update("account", "1")),
 	},
 	"a row locked again": {
 		tx(forUpdate("entry", secondEntry), call{"DELETE FROM entry WHERE id = $1", secondEntry},
@@ -126,6 +136,52 @@ var deadlocks = map[string][]path{
 	"rows named by their parent": {
 		tx(forUpdate("account", "1"), call{"DELETE FROM entry WHERE account_id = $1", "1"}),
 		tx(call{"DELETE FROM entry WHERE id = $1", secondEntry}, update("account", "2")),
+	},
+	"a ring of three on shifted rows": {
+		tx(update("account", "1"), update("invoice", "1")), tx(update("invoice", "2"), update("stock", "2")), tx(update("stock", "3"), update("account", "3")),
+	},
+	"a new value that the path has already": {
+		tx(update("account", "1"), update("invoice", "1")),
+		tx(call{"SELECT * FROM account WHERE id = $1 FOR KEY SHARE", "1"}, update("invoice", "2"), update("account", "2")),
+	},
+	"a key that equals a limit": {
+		tx(update("account", "2"), update("invoice", "1")),
+		tx(update("invoice", "1"), call{"SELECT id FROM account WHERE email = $1 LIMIT 1 FOR UPDATE", "1@example.com"}),
+	},
+	"a foreign key with a name of its own": {
+		tx(forUpdate("invoice", "2"), update("account", "2")),
+		tx(update("account", "1"), call{"INSERT INTO line (id, parent, n) VALUES ($1, $2, $3)", "1", "1", "1"}),
+	},
+	"one parameter for two tables": {
+		tx(update("account", "2"), update("invoice", "3")), {{"SELECT settle($1, $1)", "1"}},
+	},
+	"copies that insert one date": {
+		tx(call{"INSERT INTO closing (day, account_id) VALUES ($1, $2)", "2024-02-29", "1"}, forUpdate("account", "1")),
+	},
+	"an upsert against an update": {
+		tx(call{upsertStock, "{1}"}, call{upsertStock, "{2}"}, call{upsertStock, "{3}"}),
+		tx(call{upsertStock, "{2}"}, update("stock", "3"), update("stock", "1")),
+	},
+	"a secret that is only written": {
+		tx(call{"UPDATE login SET password = $1 WHERE id = $2", "hunter22", "1"}, update("account", "1")), tx(update("account", "2"), update("login", "2")),
+	},
+	"a row that the test did not find": {
+		tx(call{"UPDATE invoice SET n = 1 WHERE id = $1 AND n = 7", "1"}, update("account", "1")), tx(update("account", "1"), update("invoice", "1")),
+	},
+	"a row by two keys": {
+		tx(call{"UPDATE account SET n = 1 WHERE email = $1", "1@example.com"}, update("invoice", "1")), tx(update("invoice", "1"), update("account", "1")),
+	},
+	"an upsert that checks its parent": {
+		tx(call{"INSERT INTO line (id, parent) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET n = 1", "11", "1"}, update("account", "1")),
+		tx(update("account", "1"), forUpdate("invoice", "1")),
+	},
+	"an insert that gives way": {
+		tx(update("stock", "1"), update("account", "1"), update("invoice", "1")),
+		tx(call{"INSERT INTO stock (id) VALUES (1) ON CONFLICT DO NOTHING"}, update("invoice", "1"), update("account", "1")),
+	},
+	"a failed statement in a savepoint": {
+		tx(update("account", "1"), call{"SAVEPOINT s"}, call{failing}, call{"ROLLBACK TO s"}, update("invoice", "1")),
+		tx(update("invoice", "1"), update("account", "1")),
 	},
 	"upgrade":                {tx(call{"SELECT * FROM account WHERE id = $1 FOR SHARE", "1"}, update("account", "1"))},
 	"upgrade of a key check": {tx(call{"INSERT INTO entry (account_id) VALUES ($1)", "1"}, forUpdate("account", "1"))},
@@ -204,6 +260,7 @@ func TestScriptsDeadlockTheServer(t *testing.T) {
 			must(t, err)
 			t.Log("\n" + script)
 			reset(t, cfg)
+			arrange(t, cfg, script)
 			if err := play(t, cfg, script); !hasCode(err, "40P01") {
 				t.Errorf("got %v, want a deadlock", err)
 			}
@@ -211,9 +268,41 @@ func TestScriptsDeadlockTheServer(t *testing.T) {
 	}
 }
 
+// The sorted lock finds nothing, and would guard the upserts if its rows were there.
+func TestRingOnMissingRowsGivesWayToAnother(t *testing.T) {
+	cfg := testserver.Config(t)
+	edges := edgesOf(t, cfg, []path{
+		tx(call{lockStock, "21", "22"}, call{upsertStock, "{21,22}"}), tx(call{lockStock, "22", "21"}, call{upsertStock, "{22,21}"}),
+	})
+	stepsHolding := func(mode locks.Mode) (steps []cycles.Step) {
+		for _, e := range edges {
+			for _, held := range e.Held {
+				if held.Mode == mode && e.Want.Mode == mode && held.At == e.Want.At {
+					steps = append(steps, cycles.Step{Held: held, Edge: e})
+				}
+			}
+		}
+		return steps
+	}
+	updates := stepsHolding(locks.ForNoKeyUpdate)
+	c := cycles.Cycle{Kind: cycles.RowOrder, Ring: []cycles.Step{stepsHolding(locks.ForUpdate)[0], updates[len(updates)-1]}}
+	if script, err := repro.Script(c); err == nil {
+		t.Errorf("got a script for a ring that cannot close:\n%s", script)
+	}
+
+	c.Steps = slices.Concat(updates, stepsHolding(locks.UniqueKey))
+	script, err := repro.Script(c)
+	must(t, err)
+	reset(t, cfg)
+	arrange(t, cfg, script)
+	if err := play(t, cfg, script); !hasCode(err, "40P01") {
+		t.Errorf("got %v, want a deadlock\n%s", err, script)
+	}
+}
+
 // What a player does not read, such as the rows that must exist, is pinned here.
 func TestWording(t *testing.T) {
-	for _, name := range []string{"different rows", "cascade", "multi-row upsert", "unique keys in one statement"} {
+	for _, name := range []string{"different rows", "cascade", "multi-row upsert", "unique keys in one statement", "a secret that is only written"} {
 		t.Run(name, func(t *testing.T) {
 			got, err := repro.Script(gravest(t, testserver.Config(t), deadlocks[name]))
 			must(t, err)
@@ -248,12 +337,20 @@ func TestNoScriptSaysWhy(t *testing.T) {
 
 	for want, c := range map[string]cycles.Cycle{
 		"stopped before it found a ring": {Kind: cycles.Unfinished},
-		"no example":                     {Ring: make([]cycles.Step, 2)},
-		"longer than the example":        withExample(func(example []locks.Statement) []locks.Statement { return example[:1] }),
-		"$1 could not be read":           beginningWith(locks.Statement{SQL: "SELECT $1", Args: []locks.Argument{{Unread: true}}}),
-		"rows of a COPY":                 beginningWith(locks.Statement{SQL: "COPY tag FROM STDIN BINARY"}),
-		"cannot be typed into psql":      beginningWith(locks.Statement{SQL: `SELECT 1 \echo x`}),
-		"query plan picks":               gravest(t, cfg, []path{{{"UPDATE stock SET n = 1 WHERE id = ANY($1)", "{1,2}"}}}),
+		"the server found this deadlock": {Kind: cycles.Detected, Ring: whole.Ring},
+		"may be a secret": gravest(t, cfg, []path{
+			tx(call{"UPDATE login SET n = 1 WHERE token = $1", "first-one"}, update("account", "1")),
+			tx(update("account", "1"), call{"UPDATE login SET n = 1 WHERE token = $1", "first-one"}),
+		}),
+		"would both lock the same member of stock": gravest(t, cfg, []path{
+			tx(call{"INSERT INTO stock (id) VALUES (20 + 1)"}, call{"SELECT * FROM account WHERE id = $1 FOR SHARE", "1"}, update("account", "1")),
+		}),
+		"no example":                {Ring: make([]cycles.Step, 2)},
+		"longer than the example":   withExample(func(example []locks.Statement) []locks.Statement { return example[:1] }),
+		"$1 could not be read":      beginningWith(locks.Statement{SQL: "SELECT $1", Args: []locks.Argument{{Unread: true}}}),
+		"rows of a COPY":            beginningWith(locks.Statement{SQL: "COPY tag FROM STDIN BINARY"}),
+		"cannot be typed into psql": beginningWith(locks.Statement{SQL: `SELECT 1 \echo x`}),
+		"query plan picks":          gravest(t, cfg, []path{{{"UPDATE stock SET n = 1 WHERE id = ANY($1)", "{1,2}"}}}),
 		"no change of the statements' values": gravest(t, cfg, []path{
 			tx(byOffset("account", 1), update("invoice", "1")), tx(update("invoice", "1"), byOffset("account", 2)),
 		}),

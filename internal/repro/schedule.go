@@ -17,6 +17,19 @@ type move struct {
 	lines  []string
 }
 
+// passesWriter reports whether a terminal's insert gives way to a row that another writes.
+// It then holds nothing, but would wait if it came second.
+func (r ring) passesWriter(t *terminal) bool {
+	for c := range r.clashes {
+		for i, x := range c.rows {
+			if x.terminal == t && awaitsWriter(c.locks[i], c.locks[1-i]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // schedule has every terminal run up to its last statement, and then sends those
 // backwards round the ring, so that each finds its lock taken. A statement that
 // takes both of a step's locks takes the first on its way.
@@ -31,7 +44,7 @@ func (r ring) schedule() ([]move, error) {
 		end := len(lines) - 1
 		switch first := (move{terminal: t.number, label: t.name(), lines: lines[:end]}); {
 		case end == 0:
-		case t.letsGo():
+		case t.letsGo() || r.passesWriter(t):
 			opening = slices.Insert(opening, 0, first) // before another holds what it needs for a while
 		default:
 			opening = append(opening, first)

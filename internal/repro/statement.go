@@ -19,8 +19,8 @@ type statement []parser.Lexeme
 
 // An edit replaces a value in one constant: the whole of it, or an array's element.
 type edit struct {
-	at, lexeme int
-	from, to   string
+	spot
+	to string
 }
 
 func newStatement(example model.Statement) (statement, error) {
@@ -69,7 +69,7 @@ func (s statement) line(edits []edit) (string, error) {
 // edited applies a constant's edits all at once, so that two values can swap.
 func edited(value string, lexeme int, edits []edit) string {
 	replacement := func(old string) (string, bool) {
-		i := slices.IndexFunc(edits, func(e edit) bool { return e.lexeme == lexeme && e.from == old && e.to != old })
+		i := slices.IndexFunc(edits, func(e edit) bool { return e.lexeme == lexeme && e.text == old })
 		if i < 0 {
 			return old, false
 		}
@@ -102,9 +102,31 @@ func elements(value string) (array []pgtype.Text) {
 	return array
 }
 
-// mentions reports whether the constant is the value, or an array with it.
-func mentions(l parser.Lexeme, value string) bool {
-	return l.Constant && (l.Value == value || slices.Contains(elements(l.Value), pgtype.Text{String: value, Valid: true}))
+// textsOf returns a constant's value and, if that is an array, its elements.
+func textsOf(l parser.Lexeme) (texts []string) {
+	if !l.Constant {
+		return nil
+	}
+	for _, element := range elements(l.Value) {
+		if element.Valid {
+			texts = append(texts, element.String)
+		}
+	}
+	return append(texts, l.Value)
+}
+
+func (s statement) beginsWith(keywords ...string) bool {
+	return len(s) > 0 && slices.ContainsFunc(keywords, s[0].Is)
+}
+
+func (s statement) names(table string) bool {
+	return slices.ContainsFunc(s, func(l parser.Lexeme) bool { return l.Is(table) || l.Is(`"`+table+`"`) })
+}
+
+// isListed reports whether a constant is an argument or a list's entry, and so no operand or LIMIT.
+func (s statement) isListed(i int) bool {
+	before := s[max(0, i-1)]
+	return before.Is("(") || before.Is("[") || before.Is(",") || before.Is("=>") || before.Is("select") && s[i].Param > 0
 }
 
 func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }

@@ -9,6 +9,7 @@ import (
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/internal/witness"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -18,17 +19,11 @@ type terminal struct {
 	step   cycles.Step
 	// statements ends with the one that waits.
 	statements []statement
-	// held and wanted are the instances at the terminal's two joints, as its test
-	// had them. They are nil for a table and for unnamed rows.
-	held, wanted model.Instance
-	renamings    []renaming
-}
-
-// A renaming has a terminal use another instance than its test did.
-type renaming struct {
-	class    model.Class
-	from, to model.Instance
-	edits    []edit
+	rows       []*row
+	// held and wanted are the rows at the terminal's two joints. They are nil for a table.
+	held, wanted *row
+	// spots has the constants that give each variable its value.
+	spots map[variable][]spot
 }
 
 func newTerminal(number int, step cycles.Step) (*terminal, error) {
@@ -47,80 +42,83 @@ func newTerminal(number int, step cycles.Step) (*terminal, error) {
 		}
 		t.statements = append(t.statements, s)
 	}
-	if len(want.Instances) > 0 {
-		t.wanted = want.Instances[0]
+	return t, t.checkSecrets()
+}
+
+// adopt takes over the step's rows. values has those of the whole ring, by the witness's numbers.
+func (t *terminal) adopt(rows []witness.Row, values map[int]*value) {
+	for _, source := range rows {
+		r := &row{Row: source, terminal: t}
+		for _, known := range source.Cells {
+			if values[known.Variable] == nil {
+				values[known.Variable] = &value{}
+			}
+			c := &cell{known, r, values[known.Variable]}
+			r.cells, c.value.cells = append(r.cells, c), append(c.value.cells, c)
+		}
+		if t.rows = append(t.rows, r); r.Held {
+			t.held = r
+		}
+		if r.Wanted {
+			t.wanted = r
+		}
 	}
-	return t, nil
+}
+
+func (t *terminal) cells(yield func(*cell) bool) {
+	for _, r := range t.rows {
+		for _, c := range r.cells {
+			if !yield(c) {
+				return
+			}
+		}
+	}
 }
 
 func (t *terminal) name() string { return phrase.Function(t.step.Function) }
 
 func (t *terminal) want() model.Lock { return t.step.Edge.Want }
 
-// locks returns all that the terminal holds, and what it wants.
-func (t *terminal) locks() []model.Lock {
-	return slices.Concat([]model.Lock{t.step.Held}, t.step.Edge.Held, []model.Lock{t.want()})
-}
+func (t *terminal) takesJointAt(at int) bool { return at == t.step.Held.At || at == t.want().At }
 
 // halfway reports whether one statement takes both of the step's locks, so that
 // the terminal cannot pause between them.
 func (t *terminal) halfway() bool { return t.step.Held.At == t.want().At }
 
-// renamed returns the instance that the script uses in place of the test's.
-func (t *terminal) renamed(class model.Class, instance model.Instance) model.Instance {
-	for _, r := range t.renamings {
-		if r.class == class && r.from.Is(instance) {
-			return r.to
-		}
-	}
-	return instance
-}
-
-func (t *terminal) edits() (edits []edit) {
-	for _, r := range t.renamings {
-		edits = append(edits, r.edits...)
-	}
-	return edits
-}
-
-// references finds where statements that took no new lock on a renamed instance
-// plainly mean it: by its table and key, by a column named after its table, or
-// by a value too long to be a coincidence.
-func (t *terminal) references(r renaming) (edits []edit) {
-	const distinctive = 8
-	for at, s := range t.statements {
-		onTable := slices.ContainsFunc(s, func(l parser.Lexeme) bool { return l.Is(r.class.Name) || l.Is(`"`+r.class.Name+`"`) })
-		for i, l := range s {
-			for _, made := range r.edits {
-				sameKey := onTable && l.Column != "" && l.Column == t.statements[made.at][made.lexeme].Column
-				if mentions(l, made.from) && (sameKey || refersTo(l.Column, r.class) || len(made.from) >= distinctive) {
-					edits = append(edits, edit{at, i, made.from, made.to})
-				}
-			}
-		}
-	}
-	return edits
-}
-
 // letsGo reports whether the terminal takes a lock and gives it up again on its way.
 func (t *terminal) letsGo() bool {
 	return slices.ContainsFunc(slices.Concat(t.statements...), func(l parser.Lexeme) bool {
-		return l.Is("rollback") || strings.HasPrefix(strings.ToLower(l.Text), "pg_advisory_unlock")
+		return l.Is("rollback") || unlocks(l)
 	})
+}
+
+// mayHaveFailed reports whether a statement is undone at once by ROLLBACK TO, and leaves
+// no lock. An example does not say which of those the server rejected.
+func (t *terminal) mayHaveFailed(at int) bool {
+	s := t.statements[at]
+	return at < t.want().At && t.statements[at+1].beginsWith("rollback") && !s.beginsWith("savepoint", "release", "rollback") &&
+		!slices.ContainsFunc(s, unlocks) && !slices.ContainsFunc(t.step.Edge.Held, func(l model.Lock) bool { return l.At == at })
+}
+
+func unlocks(l parser.Lexeme) bool {
+	return strings.HasPrefix(strings.ToLower(l.Text), "pg_advisory_unlock")
 }
 
 // lines returns the statements as psql is to get them.
 func (t *terminal) lines() ([]string, error) {
-	edits := t.edits()
-	for _, r := range t.renamings {
-		for _, e := range t.references(r) {
-			if !t.contradicts([]edit{e}) {
-				edits = append(edits, e)
+	var edits []edit
+	for c := range t.cells {
+		for _, s := range t.spots[c.variable()] {
+			if c.changed() {
+				edits = append(edits, edit{s, strings.TrimSuffix(s.text, c.Text) + c.now()})
 			}
 		}
 	}
 	var lines []string
 	for at, s := range t.statements {
+		if t.mayHaveFailed(at) {
+			continue
+		}
 		line, err := s.line(slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return e.at != at }))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.name(), err)

@@ -30,11 +30,19 @@ func write(c cycles.Cycle, r ring, moves []move) string {
 	if c.Doubt != "" {
 		comment(fmt.Sprintf("This finding is a %s (%s), so the steps may not end in a deadlock.", c.Level, c.Doubt))
 	}
-	present, absent := r.rows()
+	var present, absent []string
+	for _, f := range r.fixtures() {
+		if f.exists {
+			present = append(present, f.String())
+		} else {
+			absent = append(absent, f.String())
+		}
+	}
 	list("These rows must exist:", present)
 	list("These rows must not exist:", absent)
 	list("These locks must fall on the same row or key:", r.unnamedJoints())
 	list("These statements must find their rows, which they may not have in the tests:", r.emptyHanded())
+	list("lockdep stores "+mask+" for what may be a secret. Put in values that the server accepts:", r.masks())
 
 	for i, m := range moves {
 		out.WriteString("\n")
@@ -51,58 +59,32 @@ func write(c cycles.Cycle, r ring, moves []move) string {
 	return out.String()
 }
 
-// rows lists what the terminals lock and what they insert.
-func (r ring) rows() (present, absent []string) {
-	for i, t := range r {
-		// A key whose holder is updating or deleting its row must be there to be held.
-		waitsForWriter := r[(i+1)%len(r)].step.Held.Mode != model.UniqueKey
-		for _, l := range t.locks() {
-			for _, instance := range l.Instances {
-				if l.Class.Kind != model.Rows {
-					continue
-				}
-				row := phrase.Class(l.Class) + " with " + phrase.Instance(t.renamed(l.Class, instance))
-				if want := t.step.Edge.Want; l.Mode == model.UniqueKey && (!waitsForWriter || l.Class != want.Class || l.At != want.At) {
-					absent = append(absent, row)
-				} else {
-					present = append(present, row)
-				}
-			}
-		}
-	}
-	// An upsert has both kinds of lock on a row. The ring says which arm it needs.
-	if slices.ContainsFunc(r, func(t *terminal) bool { return t.step.Held.Mode == model.UniqueKey }) {
-		return slices.DeleteFunc(present, func(row string) bool { return slices.Contains(absent, row) }), absent
-	}
-	return present, slices.DeleteFunc(absent, func(row string) bool { return slices.Contains(present, row) })
-}
-
 // unnamedJoints lists the joints that only the data can make meet.
 func (r ring) unnamedJoints() (joints []string) {
 	for i, waiter := range r {
 		holder, want := r.at(i+1), waiter.want()
-		if want.Class.Kind != model.Rows && want.Class.Kind != model.Advisory || waiter.wanted != nil && holder.held != nil {
+		if want.Class.Kind != model.Rows && want.Class.Kind != model.Advisory || waiter.wanted.isNamed() && holder.held.isNamed() {
 			continue
 		}
 		joints = append(joints, fmt.Sprintf("%s: what terminal %d asks for%s and what terminal %d holds%s", phrase.Class(want.Class),
-			waiter.number, waiter.aside(want, waiter.wanted), holder.number, holder.aside(holder.step.Held, holder.held)))
+			waiter.number, aside(want, waiter.wanted), holder.number, aside(holder.step.Held, holder.held)))
 	}
 	return joints
 }
 
 func (r ring) emptyHanded() (statements []string) {
 	for _, t := range r {
-		if held := t.step.Held; held.NoGuard && held.Class.Kind == model.Rows && held.Mode != model.UniqueKey && t.held != nil {
-			statements = append(statements, fmt.Sprintf("in terminal %d, the one that locks %s", t.number, phrase.Class(held.Class)))
+		if missedItsRow(t.step) && t.held.isNamed() {
+			statements = append(statements, fmt.Sprintf("in terminal %d, the one that locks %s", t.number, phrase.Class(t.step.Held.Class)))
 		}
 	}
 	return statements
 }
 
-func (t *terminal) aside(l model.Lock, instance model.Instance) string {
+func aside(l model.Lock, r *row) string {
 	switch {
-	case instance != nil:
-		return " (" + phrase.Instance(t.renamed(l.Class, instance)) + ")"
+	case r.isNamed():
+		return " (" + phrase.Instance(r.instance()) + ")"
 	case len(l.Through) > 0:
 		return " (through " + phrase.Through(l.Through) + ")"
 	default:

@@ -155,34 +155,3 @@ func (w *Witness) isOneToOne() bool {
 	}
 	return true
 }
-
-// A Value is what one step's test had in a column of a class's rows. Column is a
-// position, from "0", for an advisory key.
-type Value struct {
-	Step         int
-	Class        model.Class
-	Column, Text string
-}
-
-// Renaming returns the sets of values that must be made equal for the ring to close.
-func (w *Witness) Renaming() (sets [][]Value) {
-	index := map[int]int{}
-	for step, s := range w.ring {
-		for _, r := range s.Path.rows {
-			for _, c := range r.cells {
-				v := s.Path.variables[c.variable]
-				if !v.known || !slices.Contains(w.renamed, use{step, c.variable}) {
-					continue
-				}
-				set := w.variableSet(step, c.variable)
-				if _, seen := index[set]; !seen {
-					index[set], sets = len(sets), append(sets, nil)
-				}
-				if value := (Value{step, r.class, c.column, v.text}); !slices.Contains(sets[index[set]], value) {
-					sets[index[set]] = append(sets[index[set]], value)
-				}
-			}
-		}
-	}
-	return sets
-}

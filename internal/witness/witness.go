@@ -138,12 +138,3 @@ func (w *Witness) pairs() (pairs []pair) {
 	}
 	return pairs
 }
-
-// Joint returns the instance that a step holds for the one before it, as its test had it.
-// It is nil for a table and for a row without a name.
-func (w *Witness) Joint(step int) model.Instance {
-	if w.joints[step] == noRow {
-		return nil
-	}
-	return w.ring[step].Path.rows[w.joints[step]].names
-}

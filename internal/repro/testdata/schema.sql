@@ -11,7 +11,10 @@ CREATE TABLE entry (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), account_id bi
 CREATE TABLE receipt (id serial PRIMARY KEY, account_id bigint REFERENCES account DEFERRABLE INITIALLY DEFERRED);
 CREATE TABLE payment (id serial PRIMARY KEY, account_id bigint REFERENCES account, stock_id bigint REFERENCES stock);
 CREATE TABLE parcel (id bigint PRIMARY KEY, account_id bigint, n int DEFAULT 0);
+CREATE TABLE closing (day date PRIMARY KEY, account_id bigint REFERENCES account);
+CREATE TABLE login (id bigint PRIMARY KEY, token text UNIQUE, password text, n int DEFAULT 0);
 
+INSERT INTO login VALUES (1, 'first-one'), (2, 'second-one');
 INSERT INTO account SELECT i, i || '@example.com' FROM generate_series(1, 9) i;
 INSERT INTO invoice SELECT generate_series(1, 9);
 INSERT INTO stock SELECT generate_series(1, 9);
