@@ -77,7 +77,7 @@ func Function(function string) string {
 	if function == "" {
 		return "unknown function"
 	}
-	return Shorten(callsite.ShortName(function), 60)
+	return Shorten(callsite.ShortName(function), 90)
 }
 
 // Class names a class. An advisory purpose that would pass for punctuation is quoted.

@@ -29,7 +29,7 @@ func (t *trail) follow(s *scope, e ast.Expr, fields ...string) value {
 		if content, err := strconv.Unquote(e.Value); err == nil {
 			return textValue(content)
 		}
-		return value{parts: []part{{kind: constant}}}
+		return value{parts: []part{{kind: constant, isLiteral: true}}}
 	case *ast.Ident:
 		return t.name(s, e, fields)
 	case *ast.SelectorExpr:
@@ -134,7 +134,7 @@ func (t *trail) global(s *scope, e ast.Expr, importPath string, fields []string)
 		if i < len(spec.Values) {
 			v = t.follow(&scope{file: d.file}, spec.Values[i], fields...)
 		}
-		if isConstant(spec.Names[i]) {
+		if isConstant(spec.Names[i]) || v.isBareNumber() {
 			return s.constantNamed(d.file.Name.Name+"."+name, v)
 		}
 		if v.parts != nil {

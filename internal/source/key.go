@@ -26,7 +26,8 @@ const (
 	// Passed is for a key that varies, with nothing to show its purpose. It is named
 	// for the variable or the field that it comes from.
 	Passed
-	// Anonymous is for a key that a test chose, or that is made in one of several ways.
+	// Anonymous is for a key that a test chose, that is made in one of several ways, or
+	// that is a bare number, which may be a hash worked out elsewhere.
 	Anonymous
 )
 
@@ -46,7 +47,7 @@ func (t *Tree) KeyOf(site *model.Site, arg Argument) Key {
 	switch {
 	case sender == nil || v.parts == nil:
 		return Key{Lost, pastWrappers(frames)}
-	case v.ambiguous, !v.varies() && sender.file.isTest:
+	case v.ambiguous, !v.varies() && sender.file.isTest, v.isBareNumber():
 		return Key{Origin: Anonymous}
 	case !v.varies():
 		return Key{Origin: Constant}

@@ -2,6 +2,7 @@ package source
 
 import (
 	"go/ast"
+	"go/types"
 	"slices"
 	"strings"
 )
@@ -57,7 +58,7 @@ func (s *scope) sendingCalls() (calls []*ast.CallExpr) {
 
 // argumentOf returns the expression that a call passes for an argument, or nil.
 func (t *Tree) argumentOf(s *scope, call *ast.CallExpr, arg Argument) ast.Expr {
-	if call.Ellipsis.IsValid() || len(call.Args) < 2 {
+	if call.Ellipsis.IsValid() || len(call.Args) < 2 || slices.ContainsFunc(call.Args, isListOfArguments) {
 		return nil
 	}
 	at := slices.IndexFunc(call.Args[:len(call.Args)-1], func(e ast.Expr) bool {
@@ -71,6 +72,16 @@ func (t *Tree) argumentOf(s *scope, call *ast.CallExpr, arg Argument) ast.Expr {
 		return nil
 	}
 	return values[arg.Number-1]
+}
+
+// isListOfArguments reports whether an expression is a parameter of type ...any or []any.
+func isListOfArguments(e ast.Expr) bool {
+	name, isName := e.(*ast.Ident)
+	if !isName {
+		return false
+	}
+	field, isParameter := declarationOf(name).(*ast.Field)
+	return isParameter && slices.Contains([]string{"...any", "[]any", "...interface{}", "[]interface{}"}, types.ExprString(field.Type))
 }
 
 // begins reports whether a value is the text of a statement, as far as its first placeholder.

@@ -31,6 +31,8 @@ type part struct {
 	kind partKind
 	// text is a text's content, or the name of a constant that has one.
 	text string
+	// isLiteral is set for a number that has no name.
+	isLiteral bool
 	// usedIn is the function that mentions a constant.
 	usedIn string
 	// inputs has the names that an unknown part goes by, from the end of its trail.
@@ -48,6 +50,10 @@ func textValue(s string) value { return value{parts: []part{{kind: text, text: s
 
 func (v value) varies() bool {
 	return v.ambiguous || slices.ContainsFunc(v.parts, func(p part) bool { return p.kind == unknown })
+}
+
+func (v value) isBareNumber() bool {
+	return !v.computed && len(v.parts) == 1 && v.parts[0].isLiteral
 }
 
 // segments returns the texts before, between and after the unknown parts.
