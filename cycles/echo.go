@@ -9,13 +9,13 @@ import (
 )
 
 // Two paths that cross once often cross again nearby: a cascade meets each child that the
-// other path has locked. That is one bug. A ring of two is an echo of an earlier finding
-// if each of its steps shares a statement with a step on another side of that finding.
+// other path has locked. That is one bug. A ring is an echo of an earlier finding of two
+// paths if each of its steps shares a statement with that finding, and both sides take part.
 
 // demeritsOf is least for the ring that best explains its echoes: an upgrade, or else the
-// one whose held locks are the most plainly asked for, by code other than tests, and the earliest.
+// one whose held locks are the most plainly asked for, by code other than tests, surest and earliest.
 func demeritsOf(p *sitePair) []int {
-	var notUpgrade, cascades, tests, lateness int
+	var notUpgrade, cascades, tests, missed, lateness int
 	if p.verdict.kind != Upgrade {
 		notUpgrade = 1
 	}
@@ -26,9 +26,12 @@ func demeritsOf(p *sitePair) []int {
 		if callsite.IsTestCode(callsite.Split(s.want.Site, s.sites.function).Lead) {
 			tests++
 		}
+		if s.held.NoGuard {
+			missed++
+		}
 		lateness += s.heldAt
 	}
-	return []int{notUpgrade, cascades, tests, lateness}
+	return []int{notUpgrade, cascades, tests, missed, lateness}
 }
 
 // A statement is a place in the code, whichever test leads to it.
@@ -83,19 +86,13 @@ func (o originals) sidesOf(s *step) []side {
 
 // echoedBy returns the finding of which a ring is an echo, or nil. own is the finding of the ring's classes, if there is one.
 func (o originals) echoedBy(ring []*step, own *finding) (original *finding) {
-	if len(ring) > 2 {
-		if own != nil && len(own.best.ring) == 2 {
-			return own // a third path only lengthens that ring
-		}
-		return nil
+	if len(ring) > 2 && own != nil && len(own.best.ring) == 2 {
+		return own // a third path only lengthens that ring
 	}
-	seconds := o.sidesOf(ring[1])
 	for _, a := range o.sidesOf(ring[0]) {
-		if !slices.ContainsFunc(seconds, func(b side) bool { return a.finding == b.finding && (a.held != b.held || len(a.finding.classes) == 1) }) {
+		// Generic code may be at work on unrelated tables.
+		if a.finding.best.component != ring[0].sites.component || !o.completes(a, ring[1:]) {
 			continue
-		}
-		if a.finding.best.component != ring[0].sites.component {
-			continue // generic code, at work on unrelated tables
 		}
 		if a.finding == own {
 			return nil
@@ -103,4 +100,16 @@ func (o originals) echoedBy(ring []*step, own *finding) (original *finding) {
 		original = cmp.Or(original, a.finding)
 	}
 	return original
+}
+
+// completes reports whether the steps are all on sides of one finding, and some on another side than a.
+func (o originals) completes(a side, rest []*step) (opposed bool) {
+	for _, s := range rest {
+		sides := slices.DeleteFunc(o.sidesOf(s), func(b side) bool { return b.finding != a.finding })
+		if len(sides) == 0 {
+			return false
+		}
+		opposed = opposed || len(a.finding.classes) == 1 || slices.ContainsFunc(sides, func(b side) bool { return b.held != a.held })
+	}
+	return opposed
 }

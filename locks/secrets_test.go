@@ -19,6 +19,7 @@ CREATE TABLE login (token text PRIMARY KEY, name text REFERENCES person);
 CREATE TABLE device (id int PRIMARY KEY, api_key text, user_pwd bytea); INSERT INTO device VALUES (1);
 CREATE TABLE secrets (id int PRIMARY KEY, value text); INSERT INTO secrets VALUES (1);
 CREATE TABLE setting (name text PRIMARY KEY, value text);
+CREATE TABLE visit (id int PRIMARY KEY, token text REFERENCES login, n int);
 CREATE TABLE source (url text PRIMARY KEY, n int);
 CREATE FUNCTION named(who text, password text) RETURNS void LANGUAGE sql AS 'UPDATE a SET n = length($2) WHERE id = 1';
 CREATE FUNCTION unnamed(text, text) RETURNS void LANGUAGE sql AS 'INSERT INTO person VALUES ($1, $2)';
@@ -48,6 +49,7 @@ var plantedSecrets = []string{
 	"SELECT FROM (SELECT password AS p FROM person FOR UPDATE) v WHERE p = ?",
 	"INSERT INTO login VALUES (?, 'ann')",
 	"DELETE FROM login WHERE token = ?",
+	"UPDATE visit SET n = 1 WHERE id = 1 AND token = ?",
 	"UPDATE device SET id = id WHERE id = 1 AND api_key = ?",
 	"UPDATE device SET user_pwd = convert_to(?, 'UTF8') WHERE id = 1",
 	"UPDATE secrets SET value = ? WHERE id = 1 AND value = ?",

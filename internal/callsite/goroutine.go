@@ -17,9 +17,9 @@ func Goroutine() uint64 {
 	return number
 }
 
-// IsTestFunction reports whether a full name is that of a top-level test, which
-// runs on one goroutine.
+// IsTestFunction reports whether a full name is that of a top-level test or benchmark,
+// which runs on one goroutine.
 func IsTestFunction(function string) bool {
 	local := function[len(packageOf(function)):]
-	return strings.HasPrefix(local, ".Test") && strings.Count(local, ".") == 1
+	return (strings.HasPrefix(local, ".Test") || strings.HasPrefix(local, ".Benchmark")) && strings.Count(local, ".") == 1
 }

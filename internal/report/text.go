@@ -105,7 +105,7 @@ func writeRemoved(p *page, f finding) {
 func writeReproduction(p *page, f finding) {
 	if _, err := repro.Script(f.Cycle); err == nil {
 		p.add("  To reproduce it: go tool lockdep repro " + ID(f.Cycle))
-	} else if f.fails && f.Kind != cycles.Detected {
+	} else if f.fails {
 		p.prose("  ", "No script reproduces it: "+err.Error()+".")
 	}
 }

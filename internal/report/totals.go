@@ -89,7 +89,7 @@ func (r Report) writeTotals(p *page, fixes []finding) {
 	}
 	line := "lockdep: found " + phrase.List(counts) + "."
 	if removed > 0 {
-		line += fmt.Sprintf(" Their fixes remove %s.", phrase.Count(removed, "more ring"))
+		line += fmt.Sprintf(" The same fixes remove %s.", phrase.Count(removed, "more ring"))
 	}
 	if r.Accepted > 0 {
 		line += fmt.Sprintf(" The baseline accepts %s.", phrase.Count(r.Accepted, "other finding"))

@@ -117,19 +117,21 @@ func (h hider) lock(l *model.Lock) *model.Lock {
 		})
 	})
 	labelled = labelled || slices.ContainsFunc(l.Pins, func(pin model.Pin) bool { return hasName(pin.Value) })
-	pins, pinsDiffer := rewritten(l.Pins, func(pin model.Pin) (model.Pin, bool) {
+	hide := func(pin model.Pin) (model.Pin, bool) {
 		isSecret := h.isSecretColumn(l.Class.Name, pin.Column) || looksSecret(pin.Value) || labelled && !hasName(pin.Value)
 		if !isSecret || strings.HasSuffix(pin.Column, " IS NULL") {
 			return pin, false
 		}
 		return model.Pin{Column: pin.Column, Value: standIn(pin.Value)}, true
-	})
+	}
+	pins, pinsDiffer := rewritten(l.Pins, hide)
+	values, valuesDiffer := rewritten(l.Values, hide)
 	class := h.class(l.Class)
-	if !instancesDiffer && !pinsDiffer && class == l.Class {
+	if !instancesDiffer && !pinsDiffer && !valuesDiffer && class == l.Class {
 		return nil
 	}
 	shown := *l
-	shown.Class, shown.Instances, shown.Pins = class, instances, pins
+	shown.Class, shown.Instances, shown.Pins, shown.Values = class, instances, pins, values
 	return &shown
 }
 
