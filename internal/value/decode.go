@@ -14,6 +14,10 @@ var typeMaps = sync.Pool{New: func() any { return pgtype.NewMap() }}
 // Decode reads a value off the wire. A binary value of a type that pgx does not
 // know comes back unknown.
 func Decode(oid uint32, isBinary bool, data []byte) Value {
+	return decode(oid, isBinary, data).As(typeOfOID(oid))
+}
+
+func decode(oid uint32, isBinary bool, data []byte) Value {
 	switch {
 	case data == nil:
 		return Value{State: Null}

@@ -18,11 +18,14 @@ const (
 	Known
 	// Generated is made up by the server, so that it equals no other.
 	Generated
+	// Default is the keyword DEFAULT, until it meets its column.
+	Default
 )
 
 // A Value is a SQL value, as far as it is known.
 type Value struct {
 	State State
+	Type  Type
 	// Literal is set when the value is written in the statement's text.
 	Literal bool
 	// TooLarge is set for an argument that is unknown because it was not kept.
@@ -41,14 +44,14 @@ const Inlined = -1
 func Of(text string) Value { return Value{State: Known, Text: text} }
 
 // Int returns a known integer.
-func Int(n int) Value { return Of(strconv.Itoa(n)) }
+func Int(n int) Value { return Of(strconv.Itoa(n)).As(Numeric) }
 
 // Bool returns a known boolean.
 func Bool(b bool) Value {
 	if b {
-		return Of("t")
+		return Of("t").As(Boolean)
 	}
-	return Of("f")
+	return Of("f").As(Boolean)
 }
 
 // Array returns the array of these elements.
