@@ -12,6 +12,12 @@ type VersionedTable struct {
 	// Owners names its nearer ancestors by foreign key, once for each way to reach
 	// them. The version covers only the parents among them.
 	Owners []string `json:"owners"`
+	// Ancestors names the tables of which it is a partition, the nearest first.
+	Ancestors []string `json:"ancestors"`
+	// List is set for a partition by list. Column is empty for an expression, and Bound is the FOR VALUES clause.
+	List struct{ Column, Bound string } `json:"list"`
+	// DeferrableKeys says of each deferrable unique constraint whether it is initially deferred.
+	DeferrableKeys map[string]bool `json:"-"`
 	// IndexOf is set when the relation is an index, and is its table.
 	IndexOf OID `json:"indexOf"`
 	// Incomplete is set when another session's lock kept a definition from being read.
@@ -65,6 +71,8 @@ func (d *Dependents) With(t Table) *Table {
 type VersionedFunction struct {
 	Function
 	Version Version `json:"version"`
+	// ParamTypes has the name of each parameter's type.
+	ParamTypes []string `json:"paramTypes"`
 }
 
 // Incomplete reports whether another session's lock kept the body from being read.
@@ -92,6 +100,8 @@ type (
 		Keys []struct {
 			Key
 			Numbers []int `json:"numbers"`
+			// Deferred is nil unless the key is deferrable.
+			Deferred *bool `json:"deferred"`
 		} `json:"keys"`
 		Triggers []*triggerRow `json:"triggers"`
 	}
@@ -147,7 +157,11 @@ func (q Query) ReadTables(oids []OID, ahead int) ([]*VersionedTable, error) {
 
 func (row *tableRow) table() *VersionedTable {
 	t, columns := row.VersionedTable, columnNames(row.Columns)
+	t.DeferrableKeys = map[string]bool{}
 	for _, key := range row.Keys {
+		if key.Deferred != nil {
+			t.DeferrableKeys[key.Name] = *key.Deferred
+		}
 		key.Columns = columns.of(key.Numbers)
 		t.Keys = append(t.Keys, key.Key)
 	}

@@ -70,7 +70,7 @@ type Column struct {
 	// Type is the name of the column's type, or of a domain's base type.
 	Type       string `json:"type"`
 	HasDefault bool   `json:"hasDefault"`
-	// Generated is set when the default is an identity or calls a function.
+	// Generated is set when the default is an identity or calls a function, unless it reads a setting.
 	Generated bool `json:"generated"`
 	// Calls has the functions that the default calls, other than built-in ones.
 	Calls []OID `json:"calls"`

@@ -33,6 +33,13 @@ func (s Scope) IsAbsent(name parser.Name, path FunctionPath) bool {
 	return d == nil && known && !s.IsPrivate(name)
 }
 
+// IsTaken reports whether the schema in which CREATE would put a name has a relation of that name.
+func (s Scope) IsTaken(name parser.Name, path FunctionPath) bool {
+	schemas, _ := s.schemasFor(name, path)
+	i := slices.IndexFunc(schemas, func(schema string) bool { return !strings.HasPrefix(schema, "pg_temp_") })
+	return i >= 0 && s.Table(parser.Name{Schema: schemas[i], Name: name.Name}, path) != nil
+}
+
 // Err returns why a lookup failed, if one did.
 func (s Scope) Err() error { return s.snapshot.err }
 

@@ -21,6 +21,8 @@ type Table struct {
 	UniqueKeys  []Key
 	// Lineage lists an owner once for each way to reach it.
 	Lineage request.Lineage
+	// Partitions ties a partition's locks to it, at each level. They share their class with those of its siblings.
+	Partitions []model.Pin
 	// Origins has an entry for each column.
 	Origins []Origin
 	// Query is a view's. Its own Query is nil if it could not be read.
@@ -45,7 +47,9 @@ type Key struct {
 	Label string
 	// Textual is set when all its columns are texts.
 	Textual bool
-	Bit     request.KeySet
+	// Deferrable and Deferred are as for a [catalog.Trigger].
+	Deferrable, Deferred bool
+	Bit                  request.KeySet
 }
 
 // UnreadTable returns a table of which only the name is known.
@@ -109,7 +113,9 @@ func (s *snapshot) describe(d *definition) *Table {
 	}
 	for i, k := range d.Keys {
 		t.addKey(k, 1<<min(i, 63))
+		t.UniqueKeys[i].Deferred, t.UniqueKeys[i].Deferrable = d.DeferrableKeys[k.Name]
 	}
+	t.Partitions = partitionPins(d)
 	t.addReferences(d.Numbers)
 	s.cache.Aliases.saw(tableID{objectID{s.server, root.OID}, s.database}, t.Whole.Class)
 	s.described[d.OID] = t
