@@ -46,12 +46,16 @@ func (r *reader) alterTable(n *pg.AlterTableStmt) {
 	for _, node := range n.Cmds {
 		mode = max(mode, alterationMode(node.GetAlterTableCmd(), n.Objtype))
 	}
-	r.change(LockOnly, n.Relation, mode)
+	r.change(LockOnly, n.Relation, mode).IfExists = n.MissingOk
 	for _, node := range n.Cmds {
 		cmd := node.GetAlterTableCmd()
 		switch cmd.Subtype {
 		case pg.AlterTableType_AT_AddColumn, pg.AlterTableType_AT_AddConstraint:
+			first := len(r.Changes)
 			r.references(cmd.Def)
+			for i := first; cmd.MissingOk && i < len(r.Changes); i++ {
+				r.Changes[i].UnlessColumn = cmd.Def.GetColumnDef().GetColname()
+			}
 		case pg.AlterTableType_AT_DropConstraint:
 			r.change(DropConstraint, n.Relation, mode).Part = cmd.Name
 		case pg.AlterTableType_AT_ValidateConstraint:

@@ -36,6 +36,10 @@ type Change struct {
 	Cascade bool
 	// DropsOnCommit is set for a temporary table that ends with its transaction.
 	DropsOnCommit bool
+	// IfNotExists and IfExists make the whole statement depend on Table.
+	IfNotExists, IfExists bool
+	// UnlessColumn is the column of an ADD COLUMN IF NOT EXISTS that makes this change.
+	UnlessColumn string
 }
 
 func (r *reader) change(effect Effect, table *pg.RangeVar, mode TableMode) *Change {
@@ -43,12 +47,12 @@ func (r *reader) change(effect Effect, table *pg.RangeVar, mode TableMode) *Chan
 	return &r.Changes[len(r.Changes)-1]
 }
 
-func (r *reader) create(table *pg.RangeVar, onCommit pg.OnCommitAction) {
+func (r *reader) create(table *pg.RangeVar, onCommit pg.OnCommitAction, ifNotExists bool) {
 	r.Command, r.Uncounted = Define, true
 	if table.Relpersistence == "t" || table.Schemaname == "pg_temp" {
 		r.change(CreateTemporary, table, 0).DropsOnCommit = onCommit == pg.OnCommitAction_ONCOMMIT_DROP
 	} else {
-		r.change(Create, table, 0)
+		r.change(Create, table, 0).IfNotExists = ifNotExists
 	}
 }
 
@@ -58,13 +62,13 @@ func (r *reader) define(node *pg.Node) {
 		r.createTable(n.CreateStmt)
 	case *pg.Node_CreateTableAsStmt:
 		r.Query = r.query(n.CreateTableAsStmt.Query, 0)
-		r.create(n.CreateTableAsStmt.Into.Rel, n.CreateTableAsStmt.Into.OnCommit)
+		r.create(n.CreateTableAsStmt.Into.Rel, n.CreateTableAsStmt.Into.OnCommit, n.CreateTableAsStmt.IfNotExists)
 	case *pg.Node_ViewStmt:
 		r.query(n.ViewStmt.Query, 0) // for its tables
 		if n.ViewStmt.Replace {
 			r.change(LockOnly, n.ViewStmt.View, AccessExclusive)
 		}
-		r.create(n.ViewStmt.View, pg.OnCommitAction_ONCOMMIT_NOOP)
+		r.create(n.ViewStmt.View, pg.OnCommitAction_ONCOMMIT_NOOP, false)
 	case *pg.Node_AlterTableStmt:
 		r.alterTable(n.AlterTableStmt)
 	case *pg.Node_IndexStmt:
@@ -140,7 +144,7 @@ func (r *reader) createTable(n *pg.CreateStmt) {
 			r.change(LockOnly, parent.GetRangeVar(), ShareUpdateExclusive)
 		}
 	}
-	r.create(n.Relation, n.Oncommit)
+	r.create(n.Relation, n.Oncommit, n.IfNotExists)
 	r.references(n.TableElts...)
 }
 

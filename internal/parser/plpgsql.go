@@ -168,12 +168,20 @@ func (t *translator) translate(kind string, n *plFields) []Step {
 		return []Step{{Statement: t.sql(n.SQL.Expr.Text), Into: t.names(n.Target)}}
 	case "perform", "call":
 		return []Step{{Statement: t.sql(n.Expr.Expr.Text)}}
-	case "return_query", "open":
+	case "return_query":
 		return t.opened(n)
+	case "open":
+		steps := t.opened(n)
+		if s := steps[0].Statement; s != nil {
+			s.Cursor = t.cursorName(n)
+		}
+		return steps
+	case "close":
+		return []Step{{Statement: &Statement{Command: Close, Cursor: t.cursorName(n)}}}
 	case "return_next", "assert":
 		return []Step{{Statement: cmp.Or(t.value(n.Expr), t.value(n.Condition))}}
 	case "fetch":
-		return []Step{{Into: t.names(n.Target)}}
+		return []Step{{Statement: &Statement{Command: Fetch, Cursor: t.cursorName(n)}, Into: t.names(n.Target)}}
 	case "dynexecute":
 		return t.executed(n)
 	case "if", "case":
@@ -263,6 +271,9 @@ func (t *translator) opened(n *plFields) []Step {
 	}
 	return []Step{{Statement: t.rows(n)}}
 }
+
+// cursorName keeps a cursor variable apart from the cursors of SQL, whose names have no NUL.
+func (t *translator) cursorName(n *plFields) string { return "\x00" + t.datum(n.CursorNo)[0] }
 
 // rows returns the node's own query, or that of its cursor.
 func (t *translator) rows(n *plFields) *Statement {

@@ -119,6 +119,12 @@ func (r *reader) insert(q *Query, s *pg.InsertStmt) {
 	q.Outputs = r.outputs(s.ReturningClause.GetExprs())
 }
 
+var matches = map[pg.MergeMatchKind]Match{
+	pg.MergeMatchKind_MERGE_WHEN_MATCHED:               Matched,
+	pg.MergeMatchKind_MERGE_WHEN_NOT_MATCHED_BY_SOURCE: NotMatchedBySource,
+	pg.MergeMatchKind_MERGE_WHEN_NOT_MATCHED_BY_TARGET: NotMatchedByTarget,
+}
+
 func (r *reader) merge(q *Query, s *pg.MergeStmt) {
 	q.Verb, q.With = Merge, r.with(s.WithClause)
 	q.Target = r.target(s.Relation, 0)
@@ -127,20 +133,20 @@ func (r *reader) merge(q *Query, s *pg.MergeStmt) {
 	r.where(q, s.JoinCondition)
 	for _, node := range s.MergeWhenClauses {
 		when := node.GetMergeWhenClause()
-		before := len(q.Actions)
+		action := &Query{Verb: DoNothing}
 		switch when.CommandType {
 		case pg.CmdType_CMD_UPDATE:
-			q.Actions = append(q.Actions, &Query{Verb: Update, Set: r.assignments(when.TargetList, use)})
+			action = &Query{Verb: Update, Set: r.assignments(when.TargetList, use)}
 		case pg.CmdType_CMD_DELETE:
 			r.Tables[use].Access |= Deletes
-			q.Actions = append(q.Actions, &Query{Verb: Delete})
+			action = &Query{Verb: Delete}
 		case pg.CmdType_CMD_INSERT:
 			r.Tables[use].Access |= Inserts
-			q.Actions = append(q.Actions, &Query{Verb: Insert, Columns: targetNames(when.TargetList), Rows: [][]*Expr{r.exprs(when.Values)}})
+			action = &Query{Verb: Insert, Columns: targetNames(when.TargetList), Rows: [][]*Expr{r.exprs(when.Values)}}
 		}
-		if len(q.Actions) > before {
-			r.where(q.Actions[before], when.Condition)
-		}
+		r.where(action, when.Condition)
+		action.Match = matches[when.MatchKind]
+		q.Actions = append(q.Actions, action)
 	}
 	q.Outputs = r.outputs(s.ReturningClause.GetExprs())
 }

@@ -50,7 +50,7 @@ func (r *reader) command(node *pg.Node) {
 	case *pg.Node_SelectStmt:
 		r.run(node)
 		if into := n.SelectStmt.IntoClause; into != nil {
-			r.create(into.Rel, into.OnCommit)
+			r.create(into.Rel, into.OnCommit, false)
 		}
 	case *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt, *pg.Node_MergeStmt:
 		r.run(node)
@@ -69,8 +69,11 @@ func (r *reader) command(node *pg.Node) {
 	case *pg.Node_DoStmt:
 		r.do(n.DoStmt)
 	case *pg.Node_DeclareCursorStmt:
-		r.run(n.DeclareCursorStmt.Query)
-		r.Uncounted = true
+		r.declare(n.DeclareCursorStmt)
+	case *pg.Node_FetchStmt:
+		r.fetch(n.FetchStmt)
+	case *pg.Node_ClosePortalStmt:
+		r.Command, r.Cursor = Close, n.ClosePortalStmt.Portalname
 	case *pg.Node_ExplainStmt:
 		r.explain(n.ExplainStmt)
 	case *pg.Node_PrepareStmt:
@@ -94,7 +97,7 @@ func (r *reader) setting(node *pg.Node) {
 		r.set(n.VariableSetStmt)
 	case *pg.Node_DiscardStmt:
 		r.discard(n.DiscardStmt.Target)
-	case *pg.Node_VariableShowStmt, *pg.Node_FetchStmt, *pg.Node_ClosePortalStmt, *pg.Node_DeallocateStmt,
+	case *pg.Node_VariableShowStmt, *pg.Node_DeallocateStmt,
 		*pg.Node_NotifyStmt, *pg.Node_ListenStmt, *pg.Node_UnlistenStmt, *pg.Node_CheckPointStmt, *pg.Node_LoadStmt:
 	default:
 		r.Command, r.Uncounted = Define, true
@@ -104,6 +107,17 @@ func (r *reader) setting(node *pg.Node) {
 
 func (r *reader) run(node *pg.Node) {
 	r.Command, r.Query = Run, r.query(node, 0)
+}
+
+func (r *reader) declare(n *pg.DeclareCursorStmt) {
+	const cursorOptHold = 0x20
+	r.run(n.Query)
+	r.Cursor, r.WithHold, r.Uncounted = n.Portalname, n.Options&cursorOptHold != 0, true
+}
+
+func (r *reader) fetch(n *pg.FetchStmt) {
+	r.Command, r.Cursor, r.Locks = Fetch, n.Portalname, true
+	r.Uncounted = n.Direction != pg.FetchDirection_FETCH_FORWARD // a jump locks the rows that it passes
 }
 
 var transactionCommands = map[pg.TransactionStmtKind]Command{
@@ -149,7 +163,7 @@ func (r *reader) do(n *pg.DoStmt) {
 // explain keeps the table locks, which planning takes, and the query only under ANALYZE.
 func (r *reader) explain(n *pg.ExplainStmt) {
 	r.command(n.Query)
-	r.Uncounted = true
+	r.Uncounted, r.Cursor = true, ""
 	for _, option := range n.Options {
 		if o := option.GetDefElem(); o.Defname == "analyze" && !isOff(o.Arg) {
 			return

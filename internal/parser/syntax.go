@@ -40,6 +40,8 @@ const (
 	Prepare // stores Query under Name
 	Execute // runs the query stored under Name, with Args
 	Discard // DISCARD ALL
+	Fetch   // FETCH or MOVE in Cursor
+	Close   // closes Cursor, or all if that is empty
 )
 
 // A Statement is one command.
@@ -57,6 +59,9 @@ type Statement struct {
 	// Name is a savepoint's or a prepared statement's.
 	Name string
 	Args []*Expr
+	// Cursor is also set on a Run that only opens a cursor for its Query.
+	Cursor   string
+	WithHold bool
 	// Constraints has the names given to SET CONSTRAINTS, or none for ALL.
 	Constraints []string
 	Deferred    bool
@@ -106,6 +111,17 @@ const (
 	Update
 	Delete
 	Merge
+	DoNothing // an action of Merge
+)
+
+// Match says which rows an action of MERGE is for.
+type Match uint8
+
+// The kinds of WHEN clause.
+const (
+	Matched Match = iota
+	NotMatchedBySource
+	NotMatchedByTarget
 )
 
 // A Query is a SELECT, a write, or a part of one.
@@ -134,7 +150,8 @@ type Query struct {
 	Copied   bool     // the rows come from COPY
 	Conflict *Conflict
 	Set      []Assignment
-	Actions  []*Query // of Merge: an Insert, Update or Delete for each WHEN
+	Actions  []*Query // of Merge: an Insert, Update, Delete or DoNothing for each WHEN
+	Match    Match    // of such an action
 }
 
 // A CTE is one entry of a WITH clause.

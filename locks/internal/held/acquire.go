@@ -35,7 +35,7 @@ func (t *Tracker) Lock(l request.Lock, targets request.Targets) {
 	if l.Update != nil {
 		t.findRewrites(l, targets)
 	}
-	if l.Mode == model.UniqueKey && !l.Flags.Has(request.Missed) {
+	if l.Mode == model.UniqueKey && !l.Flags.Has(request.Missed|request.KeyRecheck) {
 		t.makes(l.Class, targets)
 	}
 	// Nobody else can have made or locked the children of a row that nobody else can see.
@@ -45,6 +45,12 @@ func (t *Tracker) Lock(l request.Lock, targets request.Targets) {
 		return
 	}
 	c := t.callOf(l)
+	if l.Flags.Has(request.KeyRecheck) {
+		for _, r := range targets.Named {
+			t.recheckKey(c, r)
+		}
+		return
+	}
 	if targets.AnyOrder {
 		t.acquireInAnyOrder(c, targets)
 	} else {
@@ -55,6 +61,26 @@ func (t *Tracker) Lock(l request.Lock, targets request.Targets) {
 	if targets.Unnamed != 0 {
 		t.acquireUnnamed(c, targets.Unnamed, targets.Order)
 	}
+}
+
+// recheckKey waits without the transaction's own entry of the key. Of two writers only
+// the later checks, so nobody whom it waits for can be waiting for that entry.
+func (t *Tracker) recheckKey(c *call, r request.Row) {
+	var own []*call
+	for e := range t.held.locks {
+		if e.Class.ID == c.Class.ID && e.Mode == model.UniqueKey && e.count == 1 && e.instances != nil && e.instances[0].Is(r.Names) {
+			own = append(own, e.call)
+		}
+	}
+	setVoid := func(void bool) {
+		for _, entry := range own {
+			entry.void = void
+			t.held.changes++
+		}
+	}
+	setVoid(true)
+	t.waitFor(wait{call: c, row: r})
+	setVoid(false)
 }
 
 // makes is told of rows that the statement is about to insert.

@@ -44,6 +44,7 @@ func (tx *Transaction) runBody(body *parser.Body, name string, f *frame) {
 	in := interpreter{tx: tx, frame: f, caller: tx.through, end: tx.newJoin()}
 	tx.under(0, nil, func() { in.run(body.Steps) })
 	tx.to.Join(in.end)
+	tx.handOnCursors(f)
 }
 
 func (in *interpreter) run(steps []parser.Step) flow {
@@ -81,6 +82,7 @@ func (in *interpreter) step(step *parser.Step) flow {
 		return leaves
 	case parser.EndTransaction:
 		in.tx.fireDeferred(nil)
+		in.tx.deferrals = nil
 		in.tx.to.Commit()
 	}
 	return onward

@@ -45,6 +45,15 @@ func (sc *scope) isFalse(e *parser.Expr) bool {
 	return known && !holds
 }
 
+// isTrue is the like for a condition that is known to hold.
+func (sc *scope) isTrue(e *parser.Expr) bool {
+	if sc.readsTable(e) {
+		return false
+	}
+	holds, _ := sc.value(e).single().Truth()
+	return holds
+}
+
 func (sc *scope) readsTable(e *parser.Expr) bool {
 	if e.Kind == parser.Column {
 		s, _ := sc.resolve(e)

@@ -29,7 +29,9 @@ type event struct {
 	names      schema.Scope
 	running    []catalog.OID
 	constraint string
-	fire       func()
+	// checked is set for a check that the server skips once its row is gone.
+	checked *checkedRows
+	fire    func()
 }
 
 // under runs f with more flags, and by way of a cause if one is given.

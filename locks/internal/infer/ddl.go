@@ -38,12 +38,26 @@ func (m migration) create(change parser.Change) {
 	}
 }
 
+// isSkipped reports whether IF EXISTS or IF NOT EXISTS ends the statement before it locks anything.
+func (m migration) isSkipped(s *parser.Statement) bool {
+	return slices.ContainsFunc(s.Changes, func(change parser.Change) bool {
+		name := change.Table
+		if change.IfExists {
+			return !m.tx.created[name.Name] && m.tx.names.IsAbsent(name, m.path)
+		}
+		return change.IfNotExists && !m.tx.dropped[name.Name] && m.tx.names.IsTaken(name, m.path)
+	})
+}
+
 // define takes the table locks of DDL, including those on tables that it does not name.
 func (m migration) define(s *parser.Statement) {
 	var truncated, dropped []*schema.Table
 	for _, change := range s.Changes {
 		if creates(change) {
 			m.create(change)
+			continue
+		}
+		if change.UnlessColumn != "" && m.tx.table(s.Changes[0].Table, m.path).Column(change.UnlessColumn) >= 0 {
 			continue
 		}
 		t := m.tx.table(change.Table, m.path)
@@ -59,6 +73,7 @@ func (m migration) define(s *parser.Statement) {
 			truncated = append(truncated, t)
 		case parser.Drop:
 			dropped = append(dropped, t)
+			put(&m.tx.dropped, change.Table.Name, true)
 		default:
 			m.lockAffected(t, change)
 		}

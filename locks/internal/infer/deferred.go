@@ -2,6 +2,7 @@ package infer
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/lockdep/lockdep/internal/catalog"
@@ -17,7 +18,7 @@ func (w *write) fireOrDefer(trigger *catalog.Trigger) {
 	if key != nil {
 		constraint = key.Name
 	}
-	deferred := w.tx.isDeferred(trigger, constraint)
+	deferred := trigger.Deferrable && w.tx.isDeferred(constraint, trigger.Deferred)
 	fire := func() {
 		switch {
 		case key == nil:
@@ -32,28 +33,36 @@ func (w *write) fireOrDefer(trigger *catalog.Trigger) {
 		fire()
 		return
 	}
-	if len(w.tx.deferred) >= maxDeferred {
-		w.tx.note(model.Limit, fmt.Sprintf("the transaction is past the limit of %d deferred checks, and the rest were not followed", maxDeferred), "")
-		return
+	var checked *checkedRows
+	if key != nil && trigger.Checks {
+		checked = &checkedRows{w.after, w.after.table.Positions(key.Columns)}
 	}
-	e := w.tx.event(fire)
-	e.constraint = constraint
-	w.tx.deferred = append(w.tx.deferred, e)
+	w.tx.putOff(constraint, checked, fire)
 }
 
-func (tx *Transaction) isDeferred(trigger *catalog.Trigger, constraint string) bool {
-	if !trigger.Deferrable {
-		return false
+// putOff leaves something for COMMIT, or for SET CONSTRAINTS.
+func (tx *Transaction) putOff(constraint string, checked *checkedRows, fire func()) {
+	if len(tx.deferred) >= maxDeferred {
+		tx.note(model.Limit, fmt.Sprintf("the transaction is past the limit of %d deferred checks, and the rest were not followed", maxDeferred), "")
+		return
 	}
+	e := tx.event(fire)
+	e.constraint, e.checked = constraint, checked
+	tx.deferred = append(tx.deferred, e)
+}
+
+// isDeferred is for a deferrable constraint.
+func (tx *Transaction) isDeferred(constraint string, initially bool) bool {
 	for _, name := range [...]string{constraint, ""} {
 		if deferred, set := tx.deferrals[name]; set {
 			return deferred
 		}
 	}
-	return trigger.Deferred
+	return initially
 }
 
 func (tx *Transaction) setConstraints(s *parser.Statement) {
+	tx.deferrals = maps.Clone(tx.deferrals) // a savepoint may share it
 	if s.Constraints == nil {
 		tx.deferrals = map[string]bool{"": s.Deferred}
 	}

@@ -22,14 +22,11 @@ func (sc *scope) values(exprs []*parser.Expr) []vector {
 func (sc *scope) value(e *parser.Expr) vector {
 	switch e.Kind {
 	case parser.Number, parser.String:
-		if s := sc.frame.statement; s != nil && !s.Sent.IsLiteral(e) {
-			return scalar(value.Value{State: value.Known, Text: e.Text, Argument: value.Inlined})
-		}
-		return scalar(value.Value{State: value.Known, Text: e.Text, Literal: true})
+		return scalar(sc.constant(e))
 	case parser.Null:
 		return scalar(value.Value{State: value.Null})
 	case parser.Default:
-		return scalar(value.Value{State: value.Generated})
+		return scalar(value.Value{State: value.Default})
 	case parser.Param:
 		return sc.frame.param(e.Index)
 	case parser.Column:
@@ -70,6 +67,17 @@ func (sc *scope) value(e *parser.Expr) vector {
 		return v
 	}
 	return apply(operationOf(e), args)
+}
+
+func (sc *scope) constant(e *parser.Expr) value.Value {
+	v := value.Value{State: value.Known, Text: e.Text, Literal: true}
+	if e.Kind == parser.Number {
+		v.Type = value.Numeric
+	}
+	if s := sc.frame.statement; s != nil && !s.Sent.IsLiteral(e) {
+		v.Literal, v.Argument = false, value.Inlined
+	}
+	return v
 }
 
 // apply runs an operation. Arithmetic on a hash, as in abs(hashtext(x)) % 64, is
@@ -121,7 +129,7 @@ func cast(v vector, typeName string) vector {
 			v.one.Text = value.Canonical(typeName, v.one.Text)
 		}
 	}
-	return v
+	return v.as(typeName)
 }
 
 // onEqualSides has what operators give for two sides that are unknown but the same.

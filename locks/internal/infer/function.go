@@ -22,6 +22,8 @@ type frame struct {
 	name      string
 	path      schema.FunctionPath
 	result    []vector // what each RETURN that may be reached gives
+	// opened has the cursors that the call has opened.
+	opened []*cursor
 
 	trigger      *catalog.Trigger
 	write        *write
@@ -105,9 +107,13 @@ func isVariadic(function *schema.Function) bool {
 
 // bindArguments makes the frame of a call, if its arguments fit the function.
 func bindArguments(function *schema.Function, call *parser.Expr, args []vector) (f *frame, fits bool) {
-	inputs := slices.DeleteFunc(slices.Clone(function.Params), func(param catalog.Param) bool {
-		return !function.Procedure && param.Mode != catalog.In && param.Mode != catalog.InOut && param.Mode != catalog.Variadic
-	})
+	var inputs []catalog.Param
+	var types []string
+	for i, param := range function.Params {
+		if function.Procedure || param.Mode == catalog.In || param.Mode == catalog.InOut || param.Mode == catalog.Variadic {
+			inputs, types = append(inputs, param), append(types, function.ParamTypes[i])
+		}
+	}
 	if last := len(inputs) - 1; isVariadic(function) && call.Index == 0 && len(args) > last {
 		rest := combine(args[last:], func(values []value.Value) value.Value { return value.Array(slices.Clone(values)) })
 		args = append(args[:last:last], rest)
@@ -124,7 +130,7 @@ func bindArguments(function *schema.Function, call *parser.Expr, args []vector) 
 				return nil, false
 			}
 		}
-		f.params[i] = arg.plain()
+		f.params[i] = arg.plain().as(types[i])
 	}
 	for i, param := range inputs {
 		f.variables[param.Name] = f.params[i]

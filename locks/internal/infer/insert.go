@@ -8,7 +8,6 @@ import (
 	"github.com/lockdep/lockdep/internal/value"
 	"github.com/lockdep/lockdep/locks/internal/request"
 	"github.com/lockdep/lockdep/locks/internal/schema"
-	"github.com/lockdep/lockdep/locks/model"
 )
 
 func (sc *scope) insertion(q *parser.Query, a resultSet) *relation {
@@ -83,22 +82,10 @@ func (tx *Transaction) newRows(target *source, columns []string, input *relation
 	rs.bound = make([]binding, 0, len(columns)+1) // and a key from the result set
 	for i, name := range columns {
 		column, _ := target.find(name)
-		rs.set(column, input.column(i))
+		rs.set(column, rs.withDefaults(column, input.column(i)))
 	}
 	rs.callDefaults()
 	return rs
-}
-
-// callDefaults follows the functions that fill the columns left out of an insert.
-func (rs *rowset) callDefaults() {
-	for i := range rs.table.Columns {
-		for _, oid := range rs.table.Columns[i].Calls {
-			function, _ := rs.tx.names.FunctionByOID(oid)
-			if function != nil && rs.value(i).at(0).State == value.Generated {
-				rs.tx.runFunction(function, &frame{})
-			}
-		}
-	}
 }
 
 // arbiters returns the keys on which an ON CONFLICT clause can meet another row.
@@ -146,16 +133,6 @@ func (rs *rowset) meetsNobody(column int) bool {
 		}
 	}
 	return true
-}
-
-// lockKeys takes the index entries of new rows. index is the key that the report names.
-func (rs *rowset) lockKeys(keys []*schema.Key, index *schema.Key, extra request.Flags) {
-	if rs.table.Private || rs.table.Kind == catalog.View {
-		return
-	}
-	rs.tx.under(0, rs.tx.through.Then(model.UniqueIndex, index.Name, 0), func() {
-		rs.request(rs.lock(model.UniqueKey, extra), keys, nil)
-	})
 }
 
 func (w *write) fireBeforeInsert() {

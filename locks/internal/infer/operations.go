@@ -33,8 +33,8 @@ func operationOf(e *parser.Expr) operation {
 
 // operations has those that keys and the conditions of functions are usually built from.
 var operations = map[string]operation{
-	"=":  comparison(func(c int) bool { return c == 0 }),
-	"<>": comparison(func(c int) bool { return c != 0 }),
+	"=":  equality(true),
+	"<>": equality(false),
 	"<":  comparison(func(c int) bool { return c < 0 }),
 	"<=": comparison(func(c int) bool { return c <= 0 }),
 	">":  comparison(func(c int) bool { return c > 0 }),
@@ -56,8 +56,8 @@ var operations = map[string]operation{
 	"||":     concatenate,
 	"concat": concatenate,
 	"format": format,
-	"lower":  strict(1, func(args []value.Value) value.Value { return value.Of(strings.ToLower(args[0].Text)) }),
-	"upper":  strict(1, func(args []value.Value) value.Value { return value.Of(strings.ToUpper(args[0].Text)) }),
+	"lower":  strict(1, func(args []value.Value) value.Value { return textValue(strings.ToLower(args[0].Text)) }),
+	"upper":  strict(1, func(args []value.Value) value.Value { return textValue(strings.ToUpper(args[0].Text)) }),
 
 	"array_length": length,
 	"array_upper":  length,
@@ -81,19 +81,28 @@ func strict(arity int, op operation) operation {
 	}
 }
 
-// compare orders two values of a type that is not known.
-func compare(a, b value.Value) int {
-	for _, typeName := range [...]string{"numeric", "bool"} {
-		if value.Canonical(typeName, a.Text) == value.Canonical(typeName, b.Text) {
-			return 0
-		}
-	}
-	return value.Compare(a.Text, b.Text)
+func equality(want bool) operation {
+	return strict(2, func(args []value.Value) value.Value {
+		equal, sure := value.Equal(args[0], args[1])
+		return boolIf(sure, equal == want)
+	})
 }
 
 func comparison(holds func(int) bool) operation {
-	return strict(2, func(args []value.Value) value.Value { return value.Bool(holds(compare(args[0], args[1]))) })
+	return strict(2, func(args []value.Value) value.Value {
+		order, sure := value.Order(args[0], args[1])
+		return boolIf(sure, holds(order))
+	})
 }
+
+func boolIf(sure, holds bool) value.Value {
+	if !sure {
+		return value.Value{}
+	}
+	return value.Bool(holds)
+}
+
+func textValue(s string) value.Value { return value.Of(s).As(value.Text) }
 
 func arithmetic(op func(a, b int) int) operation {
 	return strict(2, func(args []value.Value) value.Value {
@@ -143,7 +152,7 @@ func isDistinct(args []value.Value) value.Value {
 	case a.State == value.Unknown || b.State == value.Unknown:
 		return value.Value{}
 	case a.State == value.Known && b.State == value.Known:
-		return value.Bool(compare(a, b) != 0)
+		return equality(false)(args)
 	}
 	return value.Bool(a.State != value.Null || b.State != value.Null)
 }
@@ -159,20 +168,23 @@ func coalesce(args []value.Value) value.Value {
 
 func nullIf(args []value.Value) value.Value {
 	const emptyBytes = `\x`
-	switch a, b := args[0], args[1]; {
-	case a.State != value.Known || b.State != value.Known:
+	a, b := args[0], args[1]
+	switch equal, sure := value.Equal(a, b); {
+	case a.State != value.Known || b.State != value.Known || !sure:
 		return strict(len(args), unknown)(args[:1])
-	case compare(a, b) == 0 || a.Text == emptyBytes && b.Text == "":
+	case equal || a.Text == emptyBytes && b.Text == "":
 		return null
 	default:
-		return value.Of(a.Text)
+		return value.Of(a.Text).As(a.Type)
 	}
 }
 
 func extreme(sign int) operation {
 	return func(args []value.Value) value.Value {
 		return strict(len(args), func(args []value.Value) value.Value {
-			return value.Of(slices.MaxFunc(args, func(a, b value.Value) int { return sign * compare(a, b) }).Text)
+			// Any fixed order shows that the caller takes its pairs one way round.
+			v := slices.MaxFunc(args, func(a, b value.Value) int { order, _ := value.Order(a, b); return sign * order })
+			return value.Of(v.Text).As(v.Type)
 		})(args)
 	}
 }
@@ -186,7 +198,7 @@ func concatenate(args []value.Value) value.Value {
 			return value.Value{Text: text.String()}
 		}
 	}
-	return value.Of(text.String())
+	return textValue(text.String())
 }
 
 // format understands %s alone.
@@ -230,7 +242,7 @@ func member(args []value.Value) value.Value {
 	if !ok {
 		return value.Value{}
 	}
-	equal := comparison(func(c int) bool { return c == 0 })
+	equal := equality(true)
 	matches := make([]value.Value, len(elements))
 	for i, e := range elements {
 		matches[i] = equal([]value.Value{args[0], e})

@@ -8,7 +8,6 @@ import (
 	"github.com/lockdep/lockdep/internal/value"
 	"github.com/lockdep/lockdep/locks/internal/request"
 	"github.com/lockdep/lockdep/locks/internal/schema"
-	"github.com/lockdep/lockdep/locks/model"
 )
 
 // query evaluates a query inside this one, and takes its row locks.
@@ -181,36 +180,6 @@ func (sc *scope) selection(q *parser.Query, a resultSet) *relation {
 // passesThrough reports whether a query's rows are just those of its one source.
 func passesThrough(q *parser.Query) bool {
 	return len(q.From) == 1 && q.Where == nil && q.Order == nil && q.Limit == nil && !q.Grouped && !q.Aggregated
-}
-
-func lockingOf(q *parser.Query, alias string, outer *parser.Locking) *parser.Locking {
-	strongest := outer
-	for i, l := range q.Locking {
-		if (l.Of == nil || slices.Contains(l.Of, alias)) && (strongest == nil || l.Strength > strongest.Strength) {
-			strongest = &q.Locking[i]
-		}
-	}
-	return strongest
-}
-
-func (sc *scope) lockSelected(q *parser.Query, a resultSet) {
-	sources := sc.sources
-	if len(q.Locking) > 0 && len(q.Locking[0].Of) > 1 { // the server keeps to the order of OF
-		place := func(s *source) int { return slices.Index(q.Locking[0].Of, s.alias) }
-		sources = slices.SortedStableFunc(slices.Values(sources), func(a, b *source) int { return place(a) - place(b) })
-	}
-	for _, s := range sources {
-		locking := lockingOf(q, s.alias, a.locking)
-		if locking == nil || s.rows == nil {
-			continue
-		}
-		a.apply(q, sc, s, nil)
-		var extra request.Flags
-		if locking.NoWait {
-			extra = request.NoWait
-		}
-		s.rows.lockRows(s.rows.lock(model.ForKeyShare+model.Mode(locking.Strength-parser.ForKeyShare), extra))
-	}
 }
 
 // outputs evaluates those of a query's outputs that pass the test, and leaves the others unknown.

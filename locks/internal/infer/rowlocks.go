@@ -33,7 +33,7 @@ func (rs *rowset) lock(mode model.Mode, flags request.Flags) request.Lock {
 		flags |= request.Distinct
 	}
 	lock := rs.tx.lock(rs.table.Rows, mode, flags|rs.flags)
-	lock.Lineage, lock.Pins = &rs.table.Lineage, slices.Clip(rs.pins)
+	lock.Lineage, lock.Pins = &rs.table.Lineage, slices.Concat(rs.table.Partitions, rs.pins)
 	for _, b := range rs.bound {
 		if b.many != nil || !b.one.Literal || rs.fresh && !rs.table.IsKey(b.column) {
 			continue

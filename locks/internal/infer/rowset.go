@@ -3,7 +3,6 @@ package infer
 import (
 	"slices"
 
-	"github.com/lockdep/lockdep/internal/value"
 	"github.com/lockdep/lockdep/locks/internal/request"
 	"github.com/lockdep/lockdep/locks/internal/schema"
 	"github.com/lockdep/lockdep/locks/model"
@@ -46,7 +45,7 @@ func (rs *rowset) column(column int) vector {
 	if column < 0 {
 		return vector{dim: rs.dim}
 	}
-	v := rs.value(column)
+	v := rs.value(column).as(rs.table.Columns[column].Type)
 	v.origin = &rs.table.Origins[column]
 	return v
 }
@@ -55,15 +54,10 @@ func (rs *rowset) value(column int) vector {
 	if b := rs.binding(column); b != nil {
 		return b.vector
 	}
-	switch definition := &rs.table.Columns[column]; {
-	case !rs.fresh:
+	if !rs.fresh {
 		return vector{dim: rs.dim, id: rs.firstID + column}
-	case definition.Generated:
-		return vector{one: value.Value{State: value.Generated}, dim: rs.dim}
-	case definition.HasDefault:
-		return vector{}
 	}
-	return scalar(value.Value{State: value.Null})
+	return rs.defaultOf(column)
 }
 
 func (rs *rowset) set(column int, v vector) {

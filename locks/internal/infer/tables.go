@@ -45,7 +45,9 @@ func (tx *Transaction) lockTable(t *schema.Table, mode model.Mode, extra request
 			extra |= request.Uncertain | request.NoGuard // it stands for its table, but others may keep to other partitions
 		}
 	}
-	tx.to.Lock(tx.lock(t.Whole, mode, extra), request.Targets{Unnamed: 1})
+	lock := tx.lock(t.Whole, mode, extra)
+	lock.Pins = t.Partitions
+	tx.to.Lock(lock, request.Targets{Unnamed: 1})
 	tx.through = through
 }
 

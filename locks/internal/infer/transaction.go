@@ -7,6 +7,8 @@
 package infer
 
 import (
+	"slices"
+
 	"github.com/lockdep/lockdep/internal/catalog"
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/value"
@@ -49,6 +51,9 @@ type Transaction struct {
 	deferrals map[string]bool // by constraint, or "" for all
 	// created has the tables that it made, which nobody else can see.
 	created map[string]bool
+	// dropped has those that it dropped, which a lookup may still have shown.
+	dropped map[string]bool
+	cursors map[string]*cursor
 
 	progress
 }
@@ -93,19 +98,24 @@ func (tx *Transaction) Run(s *Statement) {
 // Commit makes the requests that were deferred, as part of the transaction's last statement.
 func (tx *Transaction) Commit(last *Statement) {
 	tx.begin(last)
+	tx.materializeCursors()
 	tx.fireDeferred(nil)
 }
 
-// A Savepoint marks what had been deferred at one time.
-type Savepoint int
+// A Savepoint has what ROLLBACK TO restores: the modes of constraints, and the checks
+// that were pending, even if they have fired since.
+type Savepoint struct {
+	deferred  []event
+	deferrals map[string]bool
+}
 
 // Savepoint returns a mark to roll back to.
-func (tx *Transaction) Savepoint() Savepoint { return Savepoint(len(tx.deferred)) }
-
-// RollbackTo forgets what has been deferred since a savepoint.
-func (tx *Transaction) RollbackTo(s Savepoint) {
-	tx.deferred = tx.deferred[:min(len(tx.deferred), int(s))]
+func (tx *Transaction) Savepoint() Savepoint {
+	return Savepoint{slices.Clip(tx.deferred), tx.deferrals}
 }
+
+// RollbackTo goes back to a savepoint.
+func (tx *Transaction) RollbackTo(s Savepoint) { tx.deferred, tx.deferrals = s.deferred, s.deferrals }
 
 // run takes the table locks of the user's statement or of one in a function, and then evaluates it.
 func (tx *Transaction) run(s *parser.Statement, f *frame, a resultSet) (result *relation) {
@@ -121,14 +131,25 @@ func (tx *Transaction) run(s *parser.Statement, f *frame, a resultSet) (result *
 	tx.lockTables(f.withoutTransitions(s.Tables), f.path, flags)
 	switch s.Command {
 	case parser.Define:
-		migration{tx, f.path}.define(s)
+		m := migration{tx, f.path}
+		if m.isSkipped(s) {
+			return result
+		}
+		m.define(s)
+	case parser.Fetch:
+		tx.fetch(s.Cursor, a)
+	case parser.Close:
+		tx.closeCursor(s.Cursor)
 	case parser.Do:
 		tx.runBody(s.Body, "DO block", &frame{path: f.path})
 	case parser.SetConstraints:
 		tx.setConstraints(s)
 	}
 	// The value of a plain read matters only in a function, where it fills variables.
-	if s.Query != nil && s.Command != parser.Prepare && (s.Locks || f.statement == nil || tx.readsView(s)) {
+	switch matters := s.Query != nil && s.Command != parser.Prepare && (s.Locks || f.statement == nil || tx.readsView(s)); {
+	case s.Command == parser.Run && s.Cursor != "":
+		tx.openCursor(s, f, matters)
+	case matters:
 		tx.thenAfterTriggers(func() { result = tx.newScope(f).query(s.Query, a) })
 	}
 	if s.Query != nil && s.Query.Verb == parser.Select && f.statement != nil {

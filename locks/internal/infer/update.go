@@ -27,6 +27,8 @@ type write struct {
 	update *request.Update
 	// checks has the flags of its foreign-key checks.
 	checks request.Flags
+	// filtered is set when conditions that are not followed may pass over some of its rows.
+	filtered bool
 	// isArm is set for either arm of an upsert.
 	isArm bool
 	// cancelled is set when a BEFORE trigger returned NULL.
@@ -63,7 +65,9 @@ func (sc *scope) modification(q *parser.Query, a resultSet) *relation {
 		return &relation{empty: true}
 	}
 	w := sc.planWrite(q, target)
+	w.filtered = len(q.From) > 0 || len(q.Where) > len(target.rows.bound)
 	a.apply(q, sc, target, w.changes)
+	w.filtered = w.filtered && (a.count < 1 || a.count != target.rows.dim.listed())
 	w.perform()
 	return sc.returning(q, target, w)
 }
@@ -107,11 +111,9 @@ func (sc *scope) assign(w *write, set []parser.Assignment, target *source) {
 		if column < 0 {
 			continue
 		}
-		if e.Kind == parser.Default && !rs.table.Columns[column].HasDefault {
-			v = scalar(null)
-		}
+		v = rs.withDefaults(column, v)
 		w.sets = append(w.sets, column)
-		old := rs.value(column)
+		old := rs.column(column)
 		if same := sameValue(old.single(), v.single()); same || v.id != 0 && v.id == old.id {
 			restatesKey = restatesKey || same && rs.table.IsKey(column)
 			continue
@@ -138,7 +140,11 @@ func mayKeep(e *parser.Expr, column string) bool {
 }
 
 func sameValue(a, b value.Value) bool {
-	return a.State == value.Known && b.State == value.Known && a.Text == b.Text
+	if a.State != value.Known || b.State != value.Known {
+		return false
+	}
+	equal, _ := value.Equal(a, b)
+	return equal
 }
 
 func (sc *scope) returning(q *parser.Query, target *source, w *write) *relation {
@@ -183,6 +189,7 @@ func (w *write) perform() {
 	}
 	w.fireRowTriggers(catalog.Before | catalog.InsteadOf)
 	if !w.cancelled {
+		w.supersedeChecks()
 		w.lockChangedKeys()
 		w.queueAfterTriggers()
 	}

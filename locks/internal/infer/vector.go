@@ -37,7 +37,13 @@ func (v vector) at(i int) value.Value {
 	if i >= v.dim.size {
 		return value.Value{}
 	}
-	return v.many[i]
+	return v.many[i].As(v.one.Type)
+}
+
+// as gives the vector the type that pg_type calls typeName. That of one is the type of many too.
+func (v vector) as(typeName string) vector {
+	v.one = v.one.As(value.TypeNamed(typeName))
+	return v
 }
 
 // single returns the vector's value, if it has but one.
@@ -153,7 +159,7 @@ func (d *dimension) sortBy(sorts []sortKey, keys []vector) {
 	d.sorted = upTo(d.size)
 	slices.SortStableFunc(d.sorted, func(a, b int) int {
 		for i, key := range keys {
-			if c := value.Compare(key.at(a).Text, key.at(b).Text); c != 0 && sorts[i].descending {
+			if c, _ := value.Order(key.at(a), key.at(b)); c != 0 && sorts[i].descending {
 				return -c
 			} else if c != 0 {
 				return c

@@ -142,6 +142,9 @@ const (
 	Distinct
 	// Missed rows were asked for by a statement that found none.
 	Missed
+	// KeyRecheck is the check of a deferred unique key. It waits for those who wrote the
+	// key earlier, although the transaction has written it too.
+	KeyRecheck
 )
 
 // Has reports whether any of the other flags is set.
