@@ -147,7 +147,7 @@ func mayBeOneInstance(a, b *step) bool {
 		return false // both would have to hold the row's one parent
 	}
 	isKey := want.Mode == model.UniqueKey
-	if exact := want.Exact && held.Exact || isKey && (want.Exact || held.Exact); exact && (!shareInstance(want, held) || isKey && isCopy(a, b)) {
+	if exact := want.Exact && held.Exact || isKey && (want.Exact || held.Exact); exact && (!shareInstance(want, held) || isKey && isCopy(a, b) && !isDeferredKey(want)) {
 		return false
 	}
 	if want.Over == 0 || isWhole(want.Class) {

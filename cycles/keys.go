@@ -33,7 +33,10 @@ func (k keyUses) add(l *model.Lock, path *model.Path) {
 }
 
 func (k keyUses) meetsNobody(l *model.Lock) bool {
-	return l.Mode == model.UniqueKey && l.Exact && !slices.ContainsFunc(l.Instances, func(instance model.Instance) bool {
+	return l.Mode == model.UniqueKey && l.Exact && !isDeferredKey(l) && !slices.ContainsFunc(l.Instances, func(instance model.Instance) bool {
 		return slices.ContainsFunc(instance, func(name model.Name) bool { return k[instanceID{l.Class, name}].shared })
 	})
 }
+
+// isDeferredKey reports whether a lock is a plainly written key that keeps no other writer out.
+func isDeferredKey(l *model.Lock) bool { return l.Mode == model.UniqueKey && l.Exact && l.NoGuard }
