@@ -35,6 +35,7 @@ type analyser struct {
 	tracker  *held.Tracker
 	receiver advisoryWatch
 	keys     keys.Held
+	replays  infer.Replays
 	path     *path // nil between paths
 }
 
@@ -84,7 +85,7 @@ func (a *analyser) beginPath(statements []*executed, needsBegin bool) {
 	for i, s := range preface {
 		s.At = i
 	}
-	a.path = &path{rules: infer.NewTransaction(&a.receiver, a, watchesDDL, migration), migration: migration, next: len(preface)}
+	a.path = &path{rules: infer.NewTransaction(&a.receiver, a, &a.replays, watchesDDL, migration), migration: migration, next: len(preface)}
 	sites := make([]*Site, len(statements))
 	for i, x := range statements {
 		sites[i] = x.Caller.Site

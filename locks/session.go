@@ -100,8 +100,8 @@ func (s *Session) beginFlight(executions []Execution) {
 	s.ledger.flights.begin(&s.flight, f)
 }
 
-// senderOf spares a test function that goes on sending the cost of asking for its
-// goroutine. Any other function may be a table's subtest, running for the next row.
+// senderOf spares a test function the cost of asking for its goroutine. Any other
+// function may be a table's subtest, running for the next row.
 func (s *Session) senderOf(caller *Caller) schema.Sender {
 	if caller.Root != s.sender.Root || !callsite.IsTestFunction(caller.Root) {
 		s.sender = schema.Sender{Root: caller.Root, Goroutine: callsite.Goroutine()}
@@ -306,6 +306,7 @@ func (s *Session) close(closer *Caller) {
 	s.broken = false
 	s.end(closer, true)
 	s.analyseAll()
+	s.names.Close()
 	s.ledger.mu.Lock()
 	defer s.ledger.mu.Unlock()
 	delete(s.ledger.sessions, s)

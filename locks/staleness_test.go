@@ -239,3 +239,23 @@ func TestUntracedDDLAfterAWriteThatChangedNothing(t *testing.T) {
 		b.expect("deadlock a, b")
 	}
 }
+
+func TestNextConnectionTakesOverOnlyWhatIsCurrent(t *testing.T) {
+	for name, c := range map[string]struct{ change, path, want string }{
+		"no change":    {"", "public", "nothing"},
+		"untraced DDL": {addKey, "public", "deadlock a, b"},
+		"another path": {"", "other, public", "deadlock a, b"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, twoTables+"CREATE SCHEMA other; CREATE TABLE other.child (a int REFERENCES a)")
+			first := b.traced(cached)
+			b.run(first, slices.Concat(aThenB, bThenChild)...)
+			b.close(first)
+			b.exec(b.admin, c.change)
+			b.config = b.config.Copy()
+			b.config.RuntimeParams["search_path"] = c.path
+			b.run(b.traced(cached), bThenChild...)
+			b.expect(c.want)
+		})
+	}
+}

@@ -96,7 +96,7 @@ func isGenerated(f model.Frame) bool {
 }
 
 var (
-	driverMethod      = regexp.MustCompile(`(?i)\.[^/]+\.((Exec|Query|QueryRow)(Context)?|SendBatch|CopyFrom)$`)
+	driverMethods     = []string{"exec", "execcontext", "query", "querycontext", "queryrow", "queryrowcontext", "sendbatch", "copyfrom"}
 	transactionRunner = regexp.MustCompile(`(?i)\.((Run|Exec|Execute|Do)?(With|Within|In|As)?(Tx|Txn|Transaction)|Transact)(\[\.\.\.\])?$`)
 )
 
@@ -106,7 +106,12 @@ func runsTransactions(f model.Frame) bool {
 }
 
 // wrapsDriver reports whether a frame is a method that is named like one of a driver's.
-func wrapsDriver(f model.Frame) bool { return driverMethod.MatchString(withoutClosure(f.Function)) }
+func wrapsDriver(f model.Frame) bool {
+	name := strings.ToLower(withoutClosure(f.Function))
+	dot := strings.LastIndexByte(name, '.')
+	isMethod := dot > 0 && strings.Contains(path.Base(name[:dot]), ".")
+	return isMethod && slices.Contains(driverMethods, name[dot+1:])
+}
 
 // SharedTestFrames counts the outermost frames that say only which test ran a path.
 // They are test code, the same at all its sites, and they call one function that is

@@ -24,3 +24,18 @@ func (q Query) Progress() (Progress, error) {
 func (p Progress) OnlyEnded(count uint64, since Progress) bool {
 	return since.Oldest == since.Next && p.Next == since.Next+count
 }
+
+// A Position says where a connection is, and how far the server has got.
+type Position struct {
+	Server   Server   `json:"server"`
+	Database string   `json:"database"`
+	Progress Progress `json:"progress"`
+	Path     []string `json:"path"`
+}
+
+// Position reads no table either, which matters most on a new backend, whose caches are empty.
+func (q Query) Position() (Position, error) {
+	return decode[Position](q(mark + `SELECT pg_catalog.json_build_object(
+  'server', pg_catalog.date_part('epoch', pg_catalog.pg_postmaster_start_time()), 'database', pg_catalog.current_database(),
+  'progress', pg_catalog.pg_current_snapshot(), 'path', pg_catalog.current_schemas(true))`))
+}

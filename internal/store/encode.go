@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
@@ -78,8 +79,9 @@ func marshal(saved any) row {
 }
 
 type encoder struct {
-	texts, sites, paths, locks table[string]
-	frames                     table[model.Frame]
+	texts               table[string]
+	sites, paths, locks table[rowKey]
+	frames              table[model.Frame]
 	// Most sites and paths are shared by pointer, which saves marshalling them again.
 	siteRefs map[*model.Site]ref
 	pathRefs map[*model.Path]ref
@@ -118,11 +120,7 @@ func (e *encoder) path(p *model.Path) ref {
 // lock marshals only new locks, since each edge repeats all that its path holds.
 func (e *encoder) lock(l model.Lock) ref {
 	site, sql := e.site(l.Site), e.text(l.SQL)
-	key := appendLock(make([]byte, 0, 256), &l, site, sql)
-	if at, seen := e.locks.refs[string(key)]; seen {
-		return at
-	}
-	return e.locks.add(string(key), func() row { return marshal(savedLock{Lock: l, Site: site, SQL: sql}) })
+	return e.locks.add(keyOf(appendLock(make([]byte, 0, 512), &l, site, sql)), func() row { return marshal(savedLock{Lock: l, Site: site, SQL: sql}) })
 }
 
 // appendLock writes every field of a lock, so that only equal locks give equal bytes.
@@ -202,7 +200,15 @@ func (t *table[Key]) add(key Key, newRow func() row) ref {
 	return t.refs[key]
 }
 
-func addByContent(t *table[string], r row) ref { return t.add(string(r), func() row { return r }) }
+// A rowKey is a hash that stands for a row, in much less memory.
+type rowKey [16]byte
+
+func keyOf(content []byte) rowKey {
+	sum := sha256.Sum256(content)
+	return rowKey(sum[:len(rowKey{})])
+}
+
+func addByContent(t *table[rowKey], r row) ref { return t.add(keyOf(r), func() row { return r }) }
 
 // each converts the elements of a slice. It returns nil for an empty one.
 func each[From, To any](from []From, convert func(From) To) []To {

@@ -44,7 +44,7 @@ func Canonical(typeName, text string) string {
 }
 
 func number(text string) string {
-	if text != "" && text[0] > '0' && text[0] <= '9' && !strings.ContainsAny(text, ".eE ") {
+	if text == "" || text == "0" || text[0] > '0' && text[0] <= '9' && !strings.ContainsAny(text, ".eE ") {
 		return text
 	}
 	text = strings.TrimSpace(text)

@@ -52,7 +52,7 @@ func (c *Collector) admit(s sample, from *Statement) bool {
 		kept = &samples{}
 	}
 	newRows := len(kept.rows) < s.limit && !slices.Contains(kept.rows, s.rows)
-	newTest := len(kept.sites) < samplesOfTests && !slices.Contains(kept.sites, s.site)
+	newTest := len(kept.sites) < min(s.limit, samplesOfTests) && !slices.Contains(kept.sites, s.site)
 	if !newRows && !newTest {
 		return false
 	}

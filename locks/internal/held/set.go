@@ -96,6 +96,11 @@ func (s *set) setState(c request.Class, r request.Row, state rowState) {
 
 // hold adds one named row, or count unnamed ones.
 func (s *set) hold(c *call, r request.Row, count int) {
+	// A path that takes more than its one table usually takes about this many.
+	const usualLocks = 10
+	if len(s.log) == 1 {
+		s.entries, s.log = slices.Grow(s.entries, usualLocks), slices.Grow(s.log, usualLocks)
+	}
 	added := addition{call: c, row: r, count: count, state: s.state(c.Class, r)}
 	added.index = slices.IndexFunc(s.entries, func(e entry) bool { return e.id == c.id })
 	if added.index < 0 {
@@ -109,6 +114,9 @@ func (s *set) hold(c *call, r request.Row, count int) {
 	s.log = append(s.log, added)
 	s.entries[added.index].add(c, r, count)
 
+	if r.Names == nil {
+		return
+	}
 	state := added.state
 	switch {
 	case c.Flags.Has(request.OneArm):

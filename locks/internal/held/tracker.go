@@ -83,8 +83,7 @@ func (t *Tracker) SessionStatements() (statements []*Statement) {
 
 // BeginPath starts a path, which holds only the session-level locks.
 func (t *Tracker) BeginPath(path Path) {
-	const usualLocks = 6
-	t.path, t.held.entries, t.held.log = path, make([]entry, 0, usualLocks), make([]addition, 0, usualLocks)
+	t.path = path
 	if !path.Muted {
 		t.counts.Transactions++
 	}

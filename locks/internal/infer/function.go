@@ -28,6 +28,8 @@ type frame struct {
 	trigger      *catalog.Trigger
 	write        *write
 	triggerDepth int
+	// readsRow is set once a trigger's function has looked at the rows that fired it.
+	readsRow bool
 }
 
 func (f *frame) param(number int) vector {

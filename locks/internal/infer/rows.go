@@ -49,7 +49,9 @@ func (rs *rowset) name(keys []*schema.Key, i int) (r request.Row, isNull bool) {
 			if j > 0 {
 				name.Value += "\x00"
 			}
-			name.Value += value.Canonical(rs.table.Columns[column].Type, v.Text)
+			if state == value.Known {
+				name.Value += value.Canonical(rs.table.Columns[column].Type, v.Text)
+			}
 		}
 		isNull = isNull && state == value.Null
 		if state == value.Known {

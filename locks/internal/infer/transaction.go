@@ -42,8 +42,9 @@ type Sent interface {
 
 // A Transaction has what the rules remember from one of its statements to the next.
 type Transaction struct {
-	to   request.Receiver
-	keys KeySorter
+	to      request.Receiver
+	keys    KeySorter
+	replays *Replays
 	// watchesDDL is set when DDL takes locks, and migration when this transaction has some.
 	watchesDDL, migration bool
 
@@ -74,8 +75,8 @@ type progress struct {
 }
 
 // NewTransaction returns a transaction that tells a receiver of its locks.
-func NewTransaction(to request.Receiver, keys KeySorter, watchesDDL, migration bool) *Transaction {
-	return &Transaction{to: to, keys: keys, watchesDDL: watchesDDL, migration: migration}
+func NewTransaction(to request.Receiver, keys KeySorter, replays *Replays, watchesDDL, migration bool) *Transaction {
+	return &Transaction{to: to, keys: keys, replays: replays, watchesDDL: watchesDDL, migration: migration}
 }
 
 func (tx *Transaction) begin(s *Statement) {

@@ -120,7 +120,9 @@ func (w *write) runTrigger(trigger *catalog.Trigger) {
 			return
 		}
 	}
-	w.tx.under(doubt, w.tx.through.Then(model.Trigger, trigger.Name, 0), func() { w.tx.runFunction(function, f) })
+	w.tx.replayOrRun(f, func() {
+		w.tx.under(doubt, w.tx.through.Then(model.Trigger, trigger.Name, 0), func() { w.tx.runFunction(function, f) })
+	})
 	if doubt == 0 && trigger.Type&(catalog.Before|catalog.EachRow) == catalog.Before|catalog.EachRow {
 		w.takeOutcome(f)
 	}

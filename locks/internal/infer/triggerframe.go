@@ -51,6 +51,7 @@ func (f *frame) version(record, name string) (v vector, found bool) {
 	if f.write == nil || record != "new" && record != "old" {
 		return vector{}, false
 	}
+	f.readsRow = true
 	rs := f.write.after
 	if record == "old" {
 		rs = f.write.before
@@ -82,7 +83,7 @@ func (f *frame) comparesVersions(e *parser.Expr) (result value.Value, ok bool) {
 	default:
 		return result, false
 	}
-	if changes && doubt != 0 {
+	if f.readsRow = true; changes && doubt != 0 {
 		return value.Value{}, true
 	}
 	return value.Bool(changes != (e.Text == "=")), true
@@ -95,6 +96,7 @@ func (f *frame) transition(name string) *relation {
 	if f.trigger == nil || name != f.trigger.OldTable && name != f.trigger.NewTable {
 		return nil
 	}
+	f.readsRow = true
 	rs := f.write.after
 	if name == f.trigger.OldTable {
 		rs = f.write.before

@@ -65,6 +65,9 @@ func (c *Connection) LookUp(next []Statement, sender func() Sender, query catalo
 	}
 	if c.isStale(next[0].Statement, sender, query) {
 		c.current = nil
+		if isNew := c.running.server == 0; isNew && !c.migrated {
+			c.current = c.cache.takeOver(query, c.history.now.settings)
+		}
 	}
 	s := c.snapshot()
 	c.running, c.lookedUp = s, true
