@@ -49,6 +49,8 @@ type path struct {
 	last       *executed
 	// next is the next statement's index in the example.
 	next int
+	// outline is set if it may be compared with other paths.
+	outline request.Digest
 }
 
 type savepoint struct {
@@ -58,7 +60,7 @@ type savepoint struct {
 }
 
 func (a *analyser) analyse(t *transaction) {
-	statements := t.statements
+	statements, isWhole := t.statements, t.ended && !t.begun
 	t.statements, t.analysed, t.bytes, t.begun = nil, t.analysed+len(statements), 0, true
 	if t.sandbox {
 		a.analyseSandbox(statements)
@@ -66,7 +68,12 @@ func (a *analyser) analyse(t *transaction) {
 		if a.path == nil {
 			a.beginPath(statements, statements[0].statement.Command != parser.Begin && (t.explicit || len(statements) > 1))
 		}
-		a.runAll(statements)
+		if isWhole {
+			a.path.outline = a.path.outlineOf(t, statements)
+		}
+		if !a.tracker.Repeats(a.path.outline) {
+			a.runAll(statements)
+		}
 	}
 	if t.ended && a.path != nil {
 		a.endPath(!t.rolledBack)
@@ -121,6 +128,9 @@ func (p *path) codeOf(site *Site) (code request.Digest) {
 func (a *analyser) endPath(committed bool) {
 	if last := a.path.last; committed && last != nil && last.SQLState == "" && last.statement.Command != parser.Commit {
 		a.guarded(func() { a.path.rules.Commit(last.forRules()) })
+	}
+	if a.path.last != nil && !a.path.rules.ReadsValues() {
+		a.tracker.Remember(a.path.outline)
 	}
 	a.tracker.EndPath()
 	a.path = nil

@@ -1,6 +1,7 @@
 package locks
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/lockdep/lockdep/internal/parser"
@@ -13,6 +14,9 @@ type Plan struct {
 	sql        string
 	statements []*parser.Statement
 	err        error
+
+	scan        sync.Once
+	plainParams map[int]bool
 }
 
 var inert = &parser.Statement{}

@@ -1,9 +1,9 @@
 package locks
 
 import (
-	"github.com/lockdep/lockdep/internal/callsite"
 	"slices"
 
+	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/internal/parser"
 )
 

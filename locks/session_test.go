@@ -253,3 +253,30 @@ func TestOnePairBothWaysIsFoundAmongManySamples(t *testing.T) {
 		rand.New(rand.NewPCG(seed, 1)).Shuffle(len(transfers), reflect.Swapper(transfers))
 	}
 }
+
+func TestPathThatRepeatsIsStillFollowedWhereItDiffers(t *testing.T) {
+	const lateTrigger = `CREATE FUNCTION late() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+		IF NEW.n > 90 THEN UPDATE a SET n = 1 WHERE id = 1; END IF; RETURN NULL; END $$;
+		CREATE TRIGGER late AFTER UPDATE ON b FOR EACH ROW EXECUTE FUNCTION late();`
+	for name, c := range map[string]struct{ setup, second, want string }{
+		"in nothing":              {"", "UPDATE b SET n = $1 WHERE id = $2", "nothing"},
+		"in what a trigger reads": {lateTrigger, "UPDATE b SET n = $1 WHERE id = $2", "deadlock a, b"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, twoTables+"INSERT INTO b SELECT generate_series(1000, 1100);"+c.setup)
+			conn := b.traced(cached)
+			b.run(conn, aThenB...)
+			const rounds = 100
+			for i := range rounds {
+				from(i%5, func() {
+					_, err := conn.Exec(context.Background(), c.second, i, 1000+i)
+					must(t, err)
+				})
+			}
+			taken := b.recorder.Take()
+			if got := findings(taken.Edges); got != c.want || taken.Watched.Named < rounds {
+				t.Errorf("found %s in %d statements with named rows, want %s", got, taken.Watched.Named, c.want)
+			}
+		})
+	}
+}

@@ -22,6 +22,7 @@ func (t *Tracker) callOf(l request.Lock) *call {
 
 // Lock implements [request.Receiver].
 func (t *Tracker) Lock(l request.Lock, targets request.Targets) {
+	t.mayAdd = t.mayAdd || dependsOnItsKeys(l)
 	if update := l.Recheck.Of; update != nil && !update.Rewrites {
 		if !update.MayRewrite && !l.Recheck.MayChange {
 			return
@@ -194,6 +195,7 @@ func (t *Tracker) Read(tables []string) {
 // LockForSession implements [request.Receiver].
 func (t *Tracker) LockForSession(l request.Lock, r request.Row, order model.Order) {
 	c := t.callOf(l)
+	t.mayAdd = true
 	t.waitFor(wait{c, r, t.held.overlap(c, r, 1), order})
 	if t.statement.Failed || len(t.held.session) >= maxEntries {
 		return

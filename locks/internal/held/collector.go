@@ -38,6 +38,8 @@ type collected struct {
 	noted     map[model.Note]bool
 	classes   map[model.Class]bool
 	watched   model.Watched
+	// exhausted has the outlines of the paths whose edges all have their samples.
+	exhausted map[request.Digest]counted
 }
 
 // Take returns all that has been collected, and starts afresh.

@@ -21,13 +21,14 @@ func (t *Tracker) waitFor(w wait) {
 	if w.overlap.covered || w.Flags.Has(request.NoWait|request.Ignored) || t.path.Muted || t.overflowed {
 		return
 	}
-	s := sample{shape: w.code.Mix(request.DigestOf(w.overlap)).Mix(t.path.Code), site: t.path.Site, limit: samplesBetweenClasses}
+	s := sample{shape: w.code.Mix(request.DigestOf(w.overlap)).Mix(t.path.Code), site: t.path.Site, limit: samplesBetweenClasses, tests: samplesOfTests}
 	if w.Class.Kind == model.Table {
-		s.limit = samplesOfTableLock
+		s.limit, s.tests = samplesOfTableLock, samplesOfTableLock
 	}
-	holds := false
+	holds, named := false, false
 	for e := range t.held.locks {
 		s.shape, s.rows, holds = s.shape.Mix(e.code), s.rows.Mix(e.evidence), true
+		named = named || e.instances != nil
 		if e.Class.ID != w.Class.ID || w.Class.Kind == model.Table {
 			continue
 		}
@@ -38,12 +39,17 @@ func (t *Tracker) waitFor(w wait) {
 		}
 	}
 	if w.row.Names != nil {
-		s.rows = s.rows.Mix(request.DigestOf(w.row.Names[0].Value))
+		s.rows, named = s.rows.Mix(request.DigestOf(w.row.Names[0].Value)), true
+	}
+	if !named {
+		s.limit = 1
 	}
 	if !holds {
 		return
 	}
-	if isNew := t.collector.admit(s, t.statement); isNew || s.pairs != nil {
+	isNew, hasRoom := t.collector.admit(s, t.statement)
+	t.mayAdd = t.mayAdd || hasRoom || s.pairs != nil
+	if isNew || s.pairs != nil {
 		t.found = append(t.found, &candidate{edge: t.edge(w), shape: s.shape, pairs: s.pairs, kept: isNew})
 	}
 }

@@ -30,8 +30,8 @@ type sample struct {
 	// shape is all of it but its rows and its test.
 	shape, rows request.Digest
 	site        *model.Site
-	// limit is how many sets of rows to keep.
-	limit int
+	// limit is how many sets of rows to keep, and tests how many tests.
+	limit, tests int
 	// pairs has its wanted row, with each row of that class that it holds.
 	pairs []pair
 }
@@ -43,8 +43,8 @@ type samples struct {
 	reversals int
 }
 
-// admit reports whether an edge is new enough to keep.
-func (c *Collector) admit(s sample, from *Statement) bool {
+// admit reports whether an edge is new enough to keep, and whether one on other rows would be.
+func (c *Collector) admit(s sample, from *Statement) (isNew, hasRoom bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	kept := c.samples[s.shape]
@@ -52,14 +52,14 @@ func (c *Collector) admit(s sample, from *Statement) bool {
 		kept = &samples{}
 	}
 	newRows := len(kept.rows) < s.limit && !slices.Contains(kept.rows, s.rows)
-	newTest := len(kept.sites) < min(s.limit, samplesOfTests) && !slices.Contains(kept.sites, s.site)
+	newTest := len(kept.sites) < s.tests && !slices.Contains(kept.sites, s.site)
 	if !newRows && !newTest {
-		return false
+		return false, len(kept.rows) < s.limit || len(kept.sites) < s.tests
 	}
 	if len(c.edges) >= maxEdges || c.perSite[from.Site] >= maxEdgesPerSite && !c.UnlimitedSites.Load() {
 		c.addNote(model.Note{Kind: model.Limit, Site: from.Site, Message: fmt.Sprintf(
 			"edges past the limit of %d for one call site, or %d in all, were dropped", maxEdgesPerSite, maxEdges)}, from.Source.Text)
-		return false
+		return false, true
 	}
 	if newRows {
 		kept.rows = append(kept.rows, s.rows)
@@ -69,7 +69,7 @@ func (c *Collector) admit(s sample, from *Statement) bool {
 	}
 	put(&c.samples, s.shape, kept)
 	put(&c.perSite, from.Site, c.perSite[from.Site]+1)
-	return true
+	return true, true
 }
 
 // A pair is two rows of one class, in the order in which a path took them.

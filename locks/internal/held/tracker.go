@@ -66,6 +66,9 @@ type pathState struct {
 	shared   sharedLocks
 	// found has the edges that the collector has admitted and not yet been given.
 	found []*candidate
+	// mayAdd is set if the same path on other rows could give an edge that is kept.
+	mayAdd  bool
+	counted counted
 }
 
 // Tracker starts to follow a connection.
@@ -141,6 +144,7 @@ func (t *Tracker) Note(kind model.NoteKind, message, remedy string) {
 }
 
 func (t *Tracker) note(note model.Note) {
+	t.mayAdd = t.mayAdd || note.Kind != model.Unnamed
 	if !t.path.Muted && !t.statement.Ignored {
 		t.collector.noteAt(t.statement, note)
 	}

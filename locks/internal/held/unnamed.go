@@ -41,8 +41,10 @@ func (t *Tracker) EndStatement() {
 		return
 	}
 	t.counts.Locking++
+	t.counted.locking++
 	if len(t.naming.unnamed) == 0 {
 		t.counts.Named++
+		t.counted.named++
 	}
 	for _, u := range t.naming.unnamed {
 		if u.Unread || !t.needsNames() {

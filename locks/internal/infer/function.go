@@ -154,7 +154,7 @@ func (sc *scope) callEachRow(function *schema.Function, call *parser.Expr, args 
 			}
 		}
 		f, _ := bindArguments(function, call, iteration)
-		f.path, f.triggerDepth = sc.frame.path, sc.frame.triggerDepth
+		f.path, f.triggerDepth, sc.tx.readsValues = sc.frame.path, sc.frame.triggerDepth, true
 		if !function.Strict || !slices.ContainsFunc(iteration, isAllNull) {
 			sc.tx.runFunction(function, f)
 		}

@@ -55,6 +55,8 @@ type Transaction struct {
 	// dropped has those that it dropped, which a lookup may still have shown.
 	dropped map[string]bool
 	cursors map[string]*cursor
+	// readsValues is set once a function or a trigger has been given values to go by.
+	readsValues bool
 
 	progress
 }
@@ -102,6 +104,9 @@ func (tx *Transaction) Commit(last *Statement) {
 	tx.materializeCursors()
 	tx.fireDeferred(nil)
 }
+
+// ReadsValues reports whether code in the database may have taken other locks for other values.
+func (tx *Transaction) ReadsValues() bool { return tx.readsValues }
 
 // A Savepoint has what ROLLBACK TO restores: the modes of constraints, and the checks
 // that were pending, even if they have fired since.

@@ -51,7 +51,7 @@ func (f *frame) version(record, name string) (v vector, found bool) {
 	if f.write == nil || record != "new" && record != "old" {
 		return vector{}, false
 	}
-	f.readsRow = true
+	f.noteRead()
 	rs := f.write.after
 	if record == "old" {
 		rs = f.write.before
@@ -83,7 +83,7 @@ func (f *frame) comparesVersions(e *parser.Expr) (result value.Value, ok bool) {
 	default:
 		return result, false
 	}
-	if f.readsRow = true; changes && doubt != 0 {
+	if f.noteRead(); changes && doubt != 0 {
 		return value.Value{}, true
 	}
 	return value.Bool(changes != (e.Text == "=")), true
@@ -96,7 +96,7 @@ func (f *frame) transition(name string) *relation {
 	if f.trigger == nil || name != f.trigger.OldTable && name != f.trigger.NewTable {
 		return nil
 	}
-	f.readsRow = true
+	f.noteRead()
 	rs := f.write.after
 	if name == f.trigger.OldTable {
 		rs = f.write.before
@@ -130,3 +130,5 @@ func (f *frame) withoutTransitions(uses []parser.TableUse) []parser.TableUse {
 		return use.Name.Schema == "" && (use.Name.Name == f.trigger.OldTable || use.Name.Name == f.trigger.NewTable)
 	})
 }
+
+func (f *frame) noteRead() { f.readsRow, f.write.tx.readsValues = true, true }

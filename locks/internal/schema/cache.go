@@ -32,6 +32,7 @@ type Cache struct {
 	// newSenders the first statements of tests and goroutines. Snapshots compare them.
 	migrations, newSenders atomic.Uint64
 
+	snapshots atomic.Uint64
 	// left is the snapshot of the connection that closed last.
 	left atomic.Pointer[snapshot]
 

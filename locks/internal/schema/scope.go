@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockdep/lockdep/internal/catalog"
 	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/locks/internal/request"
 )
 
 // A Scope says what names meant when one statement ran. It sends no query, and has
@@ -13,6 +14,11 @@ import (
 type Scope struct {
 	snapshot *snapshot
 	names    names
+}
+
+// Digest is the same for scopes in which every name means the same.
+func (s Scope) Digest() request.Digest {
+	return request.DigestOf(s.names).Mix(request.Digest(s.snapshot.serial))
 }
 
 // IsPrivate reports whether a name is the server's, or that of one of the session's temporary tables.

@@ -10,7 +10,8 @@ import (
 // DDL last may have happened. It only grows. Asking it for something that it has
 // not checked gives nothing, and adds that to what the next load fetches.
 type snapshot struct {
-	cache *Cache
+	cache  *Cache
+	serial uint64
 	// migrations and newSenders are the cache's counts when it began.
 	migrations, newSenders uint64
 
@@ -46,7 +47,7 @@ type snapshot struct {
 
 func (c *Cache) newSnapshot(before *snapshot) *snapshot {
 	s := &snapshot{
-		cache: c, migrations: c.migrations.Load(), newSenders: c.newSenders.Load(),
+		cache: c, serial: c.snapshots.Add(1), migrations: c.migrations.Load(), newSenders: c.newSenders.Load(),
 		tableOIDs: map[catalog.Name]catalog.OID{}, functionOIDs: map[catalog.Name][]catalog.OID{},
 		tables: map[catalog.OID]*definition{}, dependents: map[catalog.OID]*catalog.Dependents{}, functions: map[catalog.OID]*Function{},
 		referenced: map[catalog.OID][]int{}, described: map[catalog.OID]*Table{}, used: &usage{}, needs: needs{followed: map[need]effects{}},
