@@ -16,15 +16,10 @@ type judge struct {
 	// These have the answers of [judge.exclusion].
 	ofEdges  map[[2]int32]exclusion
 	ofCopies map[[2]*step]exclusion
-	// joints has the answers of [judge.mayFollow].
-	joints map[joint]bool
 }
 
-// A joint is one edge's wait for a held lock of another.
-type joint struct{ waiter, holder, heldAt int32 }
-
 func newJudge(guards []model.Class) *judge {
-	j := &judge{declared: map[model.Class]bool{}, ofEdges: map[[2]int32]exclusion{}, ofCopies: map[[2]*step]exclusion{}, joints: map[joint]bool{}}
+	j := &judge{declared: map[model.Class]bool{}, ofEdges: map[[2]int32]exclusion{}, ofCopies: map[[2]*step]exclusion{}}
 	for _, guard := range guards {
 		j.declared[guard] = true
 	}
@@ -46,12 +41,11 @@ func (*judge) meets(a, b *step) bool {
 
 // mayFollow reports whether any witness can have a wait for b. It spares the search
 // all the long rings with that joint.
-func (j *judge) mayFollow(a, b *step) bool {
-	key := joint{a.edge.number, b.edge.number, int32(b.heldAt)}
-	may, known := j.joints[key]
+func (*judge) mayFollow(a, b *step) bool {
+	may, known := a.edge.mayWaitFor[b]
 	if !known {
 		may = witness.CanMeet(a.forWitness().Path, b.forWitness())
-		j.joints[key] = may
+		a.edge.mayWaitFor[b] = may
 	}
 	return may
 }

@@ -27,13 +27,15 @@ type edge struct {
 	*model.Edge
 	number int32
 	wants  lockgraph.Lock
-	// byClass has the held locks, sorted so that two edges' are quick to match up.
+	// byClass has the held locks that can keep another edge out, sorted so that two edges' are quick to match up.
 	byClass []heldLock
 	loops   bool
 	// begin is the call site that began the path, written out.
 	begin string
 	// path is prepared when a witness first needs it.
 	path *witness.Path
+	// mayWaitFor has the answers of [judge.mayFollow].
+	mayWaitFor map[*step]bool
 }
 
 type heldLock struct {
@@ -101,7 +103,23 @@ func componentsOf(edges []model.Edge) (components [][]*step) {
 		}
 		components = append(components, steps)
 	}
+	dropUncontended(prepared)
 	return components
+}
+
+// dropUncontended forgets the held locks that conflict with none that any edge holds. Most table locks are such.
+func dropUncontended(edges map[*model.Edge]*edge) {
+	modes := map[int32][]model.Mode{}
+	for _, e := range edges {
+		for _, l := range e.byClass {
+			if !slices.Contains(modes[l.class], l.Mode) {
+				modes[l.class] = append(modes[l.class], l.Mode)
+			}
+		}
+	}
+	for _, e := range edges {
+		e.byClass = slices.DeleteFunc(e.byClass, func(l heldLock) bool { return !slices.ContainsFunc(modes[l.class], l.Mode.Conflicts) })
+	}
 }
 
 // byComponent groups the choices, and drops those that are on no ring.
@@ -146,5 +164,5 @@ func newEdge(e *model.Edge, number int, classes *classNumbers) *edge {
 		byClass[i] = heldLock{&e.Held[i], classes.Add(e.Held[i].Class)}
 	}
 	slices.SortFunc(byClass, func(a, b heldLock) int { return cmp.Compare(a.class, b.class) })
-	return &edge{Edge: e, number: int32(number), wants: classes.lock(&e.Want), byClass: byClass, loops: loops(e)}
+	return &edge{Edge: e, number: int32(number), wants: classes.lock(&e.Want), byClass: byClass, loops: loops(e), mayWaitFor: map[*step]bool{}}
 }
