@@ -2,6 +2,7 @@ package cycles
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,6 +71,12 @@ func describe(text []byte, l *model.Lock) []byte {
 	}
 	text = append(text, flags, byte(l.Mode), byte(l.Over))
 	text = appendWords(text, string(l.Class.Kind), l.Class.Name, l.Class.Shape, string(l.Order.Direction), l.Order.By)
+	if l.Varies {
+		text = append(text, 'v')
+	}
+	if order := l.Source; order != nil {
+		text = fmt.Append(text, order.Chooser, order.By, order.Rule, order.Imagined, order.PlainInsert)
+	}
 	for _, pin := range l.Pins {
 		text = appendWords(text, pin.Column, pin.Value)
 	}

@@ -63,6 +63,8 @@ const (
 	OwnerLockedFirst Doubt = "owner locked first" // each path first locks its own instance of Cycle.Guard
 	UnnamedRows      Doubt = "unnamed rows"       // two statements lock rows of one table, and nothing shows which
 	UnknownKeys      Doubt = "unknown keys"       // the paths first take computed advisory keys, which may be one
+	Unfollowed       Doubt = "unfollowed"         // the Go source could not be followed to where the order comes from
+	PlainInserts     Doubt = "plain inserts"      // two paths would have to insert the same keys, without ON CONFLICT
 	OneDirection     Doubt = "one direction"      // the tests took the rows in one direction only
 )
 

@@ -12,14 +12,17 @@ import (
 // other path has locked. That is one bug. A ring is an echo of an earlier finding of two
 // paths if each of its steps shares a statement with that finding, and both sides take part.
 
-// demeritsOf is least for the ring that best explains its echoes: an upgrade, or else the
-// one whose held locks are the most plainly asked for, by code other than tests, surest and earliest.
+// demeritsOf is least for the ring that best explains its echoes: an upgrade, a path that
+// sorts nothing against itself, or else the one whose held locks are the most plainly asked for, by code other than tests, surest and earliest.
 func demeritsOf(p *sitePair) []int {
-	var notUpgrade, cascades, tests, missed, lateness int
+	var notUpgrade, blameless, cascades, tests, missed, lateness int
 	if p.verdict.kind != Upgrade {
 		notUpgrade = 1
 	}
 	for _, s := range p.ring {
+		if s.chooser() != model.ByCaller {
+			blameless++
+		}
 		if cascadeOf(s.held) != "" {
 			cascades++
 		}
@@ -31,7 +34,7 @@ func demeritsOf(p *sitePair) []int {
 		}
 		lateness += s.heldAt
 	}
-	return []int{notUpgrade, cascades, tests, missed, lateness}
+	return []int{notUpgrade, blameless, cascades, tests, missed, lateness}
 }
 
 // A statement is a place in the code, whichever test leads to it.
@@ -50,9 +53,22 @@ type side struct {
 type originals struct {
 	sides map[statement][]side
 	codes map[*model.Site]string
+	// unsorted has the finding of each loop, or other source of an order, that no sort mends.
+	unsorted map[unsorted]*finding
 }
 
-func newOriginals() originals { return originals{map[statement][]side{}, map[*model.Site]string{}} }
+type unsorted struct{ from, loop model.Frame }
+
+func unsortedOf(s *step) (u unsorted, is bool) {
+	if s.chooser() != model.ByCaller || len(s.held.Source.Trail) == 0 {
+		return u, false
+	}
+	return unsorted{s.held.Source.Trail[0].Frame, s.held.Source.Loop}, true
+}
+
+func newOriginals() originals {
+	return originals{map[statement][]side{}, map[*model.Site]string{}, map[unsorted]*finding{}}
+}
 
 func (o originals) code(site *model.Site) string {
 	code, known := o.codes[site]
@@ -65,6 +81,9 @@ func (o originals) code(site *model.Site) string {
 
 func (o originals) add(ring []*step, f *finding) {
 	for i := 0; len(ring) == 2 && i < len(ring); i++ {
+		if u, is := unsortedOf(ring[i]); is && o.unsorted[u] == nil {
+			o.unsorted[u] = f
+		}
 		here := side{f, ring[i].held.Class}
 		for _, l := range []*model.Lock{ring[i].held, ring[i].want} {
 			for _, s := range []statement{{o.code(l.Site), ""}, {o.code(l.Site), l.SQL}} {
@@ -88,6 +107,10 @@ func (o originals) sidesOf(s *step) []side {
 func (o originals) echoedBy(ring []*step, own *finding) (original *finding) {
 	if len(ring) > 2 && own != nil && len(own.best.ring) == 2 {
 		return own // a third path only lengthens that ring
+	}
+	// One unsorted list that locks rows of two tables is one bug.
+	if u, is := unsortedOf(ring[0]); is && o.unsorted[u] != nil && o.unsorted[u] != own && all(ring, func(s *step) bool { other, _ := unsortedOf(s); return other == u }) {
+		return o.unsorted[u]
 	}
 	for _, a := range o.sidesOf(ring[0]) {
 		// Generic code may be at work on unrelated tables.

@@ -56,7 +56,7 @@ func (j *judge) exclusion(a, b *step) exclusion {
 
 func (j *judge) exclusionOfEdges(a, b *edge) exclusion {
 	for x, y := range conflicts(a, b) {
-		if j.isDeclaredGuard(x, y) || isOneInstance(x, y) {
+		if j.isDeclaredGuard(x, y) || isOneInstance(x, y) && !isAnyKey(x, a) && !isAnyKey(y, b) {
 			return guarded
 		}
 	}
@@ -71,7 +71,7 @@ func (j *judge) exclusionOfCopies(a, b *step) (worst exclusion) {
 		case !isOneInstance(x, y):
 		case x.Mode == model.UniqueKey && (x == a.held || y == b.held):
 			worst = otherRowsOnly
-		case x.Mode == model.UniqueKey, refersToWanted(x, a), refersToWanted(x, b):
+		case x.Mode == model.UniqueKey, refersToWanted(x, a), refersToWanted(x, b), x.Varies && isAnyKey(x, a.edge):
 			// Each copy has its own such row, and they still share the contended one.
 		case takesSeveral(x, a, b):
 			worst = otherRowsOnly
@@ -80,6 +80,13 @@ func (j *judge) exclusionOfCopies(a, b *step) (worst exclusion) {
 		}
 	}
 	return worst
+}
+
+// isAnyKey reports whether the source shows that a held row is only the one that its test
+// happened to use. An owner of the wanted rows is theirs, and so no such row.
+func isAnyKey(l *model.Lock, e *edge) bool {
+	return l.Source != nil && (l.Source.Chooser == model.ByCaller || l.Source.Chooser == model.BySort) ||
+		l.Varies && !slices.Contains(e.Want.Owners, l.Class.Name)
 }
 
 func (j *judge) isDeclaredGuard(x, y *model.Lock) bool {
@@ -190,7 +197,7 @@ func (j *judge) allGuarded(steps []*step) bool {
 				return l.Class == guard.Class && l.Mode == guard.Mode && !l.NoGuard && (j.declared[l.Class] || shareInstance(&l, guard))
 			})
 		}
-		if guard.Mode.Conflicts(guard.Mode) && guard.Mode != model.UniqueKey && (guard.Owners == nil || j.declared[guard.Class]) &&
+		if guard.Mode.Conflicts(guard.Mode) && guard.Mode != model.UniqueKey && (guard.Owners == nil && !guard.Varies || j.declared[guard.Class]) &&
 			!slices.ContainsFunc(steps, func(s *step) bool { return !holds(s) }) {
 			return true
 		}

@@ -1,6 +1,7 @@
 package cycles
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lockdep/lockdep/internal/witness"
@@ -16,13 +17,22 @@ func all(ring []*step, test func(*step) bool) bool {
 func (j *judge) grade(ring []*step) verdict {
 	kind, seen := kindOf(ring), j.closedByTests(ring)
 	doubt := weakness(ring, kind)
+	bothOrders := kind == RowOrder && takesBothOrders(ring)
 	if kind == RowOrder {
 		moving := slices.DeleteFunc(slices.Clone(ring), func(s *step) bool { return !s.moves() })
 		sorted := func(s *step) bool { return s.held.Order.Sorted }
 		switch {
 		case len(moving) < 2: // one path cannot come back to the row that it left
 			return verdict{}
+		case seen && !agree(moving):
+		case keepsOneOrder(moving):
+			return verdict{}
+		case bothOrders:
+		case anyChosen(moving, model.Unfollowed):
+			doubt = cmp.Or(doubt, Unfollowed)
 		case !agree(moving):
+		case anyChosen(moving, model.BySort, model.ByCode):
+			return verdict{}
 		case all(moving, sorted):
 			return verdict{}
 		case !seen || slices.ContainsFunc(moving, sorted):
@@ -37,12 +47,16 @@ func (j *judge) grade(ring []*step) verdict {
 	switch {
 	case guard.Tie == witness.ComputedKey && (!seen || doubt != ""):
 		return verdict{}
+	case guard.Tie == witness.OnlyOwner && kind == RowOrder && !seen && anyChosen(ring, model.ByCaller, model.Unfollowed):
+		return verdict{}
 	case doubt == OneDirection:
 		return verdict{level: Note, kind: kind, doubt: doubt}
 	case doubt == "" && !seen:
 		doubt = needsOtherOrder(ring, kind)
 	}
 	switch {
+	case doubt == Loop && loopsInOneOrder(ring):
+		return verdict{}
 	case doubt != "" && guard.Tie == witness.OnlyOwner:
 		return verdict{Note, kind, OwnerLockedFirst, guard.Class}
 	case doubt != "":
@@ -51,7 +65,7 @@ func (j *judge) grade(ring []*step) verdict {
 		return verdict{level: Risk, kind: kind, doubt: UnknownKeys}
 	case guard.Tie == witness.ComputedKey, guard.Tie >= witness.EqualValues && !seen:
 		return verdict{Risk, kind, OwnerLockedFirst, guard.Class}
-	case !seen && (guard.Tie == witness.Untied && kind == Upgrade || len(ring) > 2 && sharesClass(ring) || j.needsOtherRows(ring)):
+	case !seen && (guard.Tie == witness.Untied && kind == Upgrade || len(ring) > 2 && sharesClass(ring) || !bothOrders && j.needsOtherRows(ring)):
 		return verdict{level: Risk, kind: kind, doubt: OtherRows}
 	}
 	return verdict{level: Deadlock, kind: kind}
@@ -69,6 +83,7 @@ func witnessOf(ring []*step) *witness.Witness {
 // class in an order that its code rules out.
 func needsOtherOrder(ring []*step, kind Kind) Doubt {
 	switch {
+	case kind == RowOrder && takesBothOrders(ring):
 	case kind == RowOrder:
 		return OtherRows
 	case slices.ContainsFunc(ring, (*step).loops):
@@ -102,7 +117,7 @@ func agree(moving []*step) bool {
 // closedByTests reports whether the very rows and keys of the tests close the ring.
 func (j *judge) closedByTests(ring []*step) bool {
 	for i, s := range ring {
-		if !shareInstance(s.want, ring[(i+1)%len(ring)].held) {
+		if s.isImagined() || !shareInstance(s.want, ring[(i+1)%len(ring)].held) {
 			return false
 		}
 	}
@@ -139,6 +154,8 @@ func weakness(ring []*step, kind Kind) Doubt {
 		switch {
 		case s.isUncertain():
 			return UncertainLock
+		case s.held.Source != nil && s.held.Source.PlainInsert:
+			return PlainInserts
 		case kind != Upgrade && s.moves() && s.held.Order.Direction == model.Unordered:
 			if s.held.At != s.want.At || !slices.Equal(s.held.Through, s.want.Through) {
 				return UnnamedRows

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/locks/internal/held"
+	"github.com/lockdep/lockdep/locks/internal/keyorder"
 	"github.com/lockdep/lockdep/locks/internal/keys"
 	"github.com/lockdep/lockdep/locks/internal/recent"
 	"github.com/lockdep/lockdep/locks/internal/schema"
@@ -49,7 +50,9 @@ func (l *Ledger) Take() ([]Edge, []Note, Watched) {
 	for _, s := range sessions {
 		s.flush()
 	}
-	edges, notes, watched := l.collector.Take()
+	edges, feeds, notes, watched := l.collector.Take()
+	edges, ofSource := keyorder.Decide(edges, feeds)
+	notes = append(notes, ofSource...)
 	ofKeys, numbers := l.keys.Take()
 	aliasesOf := func(class Class) []Class {
 		if class.Kind == Advisory {

@@ -191,6 +191,9 @@ func takeStrongerFirst(s cycles.Step) remedy {
 }
 
 func sortRows(f finding) (ways []remedy) {
+	if ways = mendSource(f); ways != nil {
+		return ways
+	}
 	var sorted []string
 	for _, s := range f.Ring {
 		order, want := s.Held.Order, s.Edge.Want

@@ -29,6 +29,10 @@ func doubt(c cycles.Cycle) string {
 		return "nothing shows which rows these statements lock, or in what order"
 	case cycles.UnknownKeys:
 		return "the paths first take advisory locks whose keys are computed in Go, and which keep them apart if they are the same"
+	case cycles.Unfollowed:
+		return "the source could not be followed to where the order comes from"
+	case cycles.PlainInserts:
+		return "two paths would have to insert the same keys, and one of them would fail in any case"
 	case cycles.OneDirection:
 		return "the tests took them in one direction only, which may be chance"
 	default:

@@ -40,12 +40,13 @@ type (
 		Remedies []string     `json:"remedies"`
 	}
 	jsonStep struct {
-		Function  string   `json:"function"`
-		Test      string   `json:"test,omitempty"`
-		New       bool     `json:"new,omitempty"`
-		Migration bool     `json:"migration,omitempty"`
-		Holds     jsonLock `json:"holds"`
-		Wants     jsonLock `json:"wants"`
+		Function  string          `json:"function"`
+		Test      string          `json:"test,omitempty"`
+		New       bool            `json:"new,omitempty"`
+		Migration bool            `json:"migration,omitempty"`
+		Holds     jsonLock        `json:"holds"`
+		Wants     jsonLock        `json:"wants"`
+		Order     *model.KeyOrder `json:"order,omitempty"`
 	}
 	jsonLock struct {
 		Class   string        `json:"class"`
@@ -104,7 +105,7 @@ func (r Report) jsonFinding(c cycles.Cycle) jsonFinding {
 			lead := callsite.Split(l.Site, s.Function).Lead
 			return jsonLock{l.Class.String(), l.Mode, lead.File, lead.Line, l.SQL, l.Through, callsite.Frames(l.Site)}
 		}
-		return jsonStep{s.Function, testOf(s), isNew(s), isMigration(s), lock(s.Held), lock(s.Edge.Want)}
+		return jsonStep{s.Function, testOf(s), isNew(s), isMigration(s), lock(s.Held), lock(s.Edge.Want), s.Held.Source}
 	}
 	return jsonFinding{
 		ID:       ID(c),

@@ -5,7 +5,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/callsite"
@@ -239,7 +238,11 @@ func (r Report) writePaths(p *page, f finding, paths []*codePath) {
 		p.add("    " + lines[2*i+1])
 		r.writeOrigin(p, path.Edge.Want, want)
 		if f.Kind == cycles.RowOrder {
-			p.add("    order  " + orderOf(path.Step))
+			label := "order"
+			for _, line := range orderLines(path.Step) {
+				p.add(fmt.Sprintf("    %5s  %s", label, line))
+				label = ""
+			}
 		}
 		if len(want.Outer) > 0 {
 			p.add("    from   " + chain(want.Outer, r.limit(listedFrames)))
@@ -274,42 +277,4 @@ func (r Report) writeOrigin(p *page, l model.Lock, s callsite.Stack) {
 	if len(s.Inner) > 0 {
 		p.add(indent + "sent at " + chain(s.Inner, r.limit(listedFrames)))
 	}
-}
-
-// orderOf tells how a step went from one row to the next.
-func orderOf(s cycles.Step) string {
-	order := s.Held.Order
-	if order.Direction == model.Unordered {
-		return "left to the query plan"
-	}
-	var parts []string
-	if held, want := heldInstance(s), wantedInstance(s); held != nil && want != nil {
-		parts = append(parts, phrase.Instance(held)+", then "+phrase.Instance(want))
-	}
-	switch {
-	case order.Sorted:
-		parts = append(parts, fmt.Sprintf("%s, by ORDER BY %s", order.Direction, sortKey(s)))
-	case order.Direction != "":
-		parts = append(parts, fmt.Sprintf("%s, in the caller's order", order.Direction))
-	default:
-		parts = append(parts, "in the caller's order")
-	}
-	return strings.Join(parts, ": ")
-}
-
-func wantedInstance(s cycles.Step) model.Instance {
-	if len(s.Edge.Want.Instances) == 0 {
-		return nil
-	}
-	return s.Edge.Want.Instances[0]
-}
-
-// heldInstance returns an instance that the step holds, other than the one it wants.
-func heldInstance(s cycles.Step) model.Instance {
-	for _, instance := range s.Held.Instances {
-		if !instance.Is(wantedInstance(s)) {
-			return instance
-		}
-	}
-	return nil
 }

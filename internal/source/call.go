@@ -10,11 +10,12 @@ import (
 // isPure reports whether the results of a package's functions depend only on their arguments.
 func isPure(importPath string) bool {
 	first, _, _ := strings.Cut(importPath, "/")
-	return isHash(importPath) || importPath == "github.com/lib/pq" || importPath == "math" || importPath == "math/big" ||
+	return IsHash(importPath) || importPath == "github.com/lib/pq" || importPath == "math" || importPath == "math/big" ||
 		slices.Contains([]string{"bytes", "cmp", "encoding", "fmt", "maps", "path", "slices", "strconv", "strings"}, first)
 }
 
-func isHash(importPath string) bool {
+// IsHash reports whether a package has hash functions.
+func IsHash(importPath string) bool {
 	return importPath != "crypto/rand" && !strings.Contains(importPath, "hashicorp") &&
 		slices.ContainsFunc([]string{"hash", "crypto/", "murmur", "xxh3", "blake", "go-farm"}, func(word string) bool { return strings.Contains(importPath, word) })
 }
@@ -25,7 +26,7 @@ func (t *trail) result(s *scope, call *ast.CallExpr, fields []string) value {
 	if instance, isGeneric := function.(*ast.IndexExpr); isGeneric {
 		function = instance.X
 	}
-	name, importPath := lastName(function), ""
+	name, importPath := LastName(function), ""
 	switch function := function.(type) {
 	case *ast.ArrayType:
 		return joined(t.followEach(s, call.Args, fields...)...)
@@ -33,28 +34,28 @@ func (t *trail) result(s *scope, call *ast.CallExpr, fields []string) value {
 		if isLocal(function) {
 			return s.end(call, fields)
 		}
-		if declarationOf(function) == nil && types.Universe.Lookup(name) != nil {
+		if DeclarationOf(function) == nil && types.Universe.Lookup(name) != nil {
 			return t.builtin(s, name, call, fields)
 		}
 	case *ast.SelectorExpr:
-		if importPath = s.file.imported(function.X); importPath == "" {
+		if importPath = s.file.Imported(function.X); importPath == "" {
 			return t.methodResult(s, call, function, fields)
 		}
 	}
-	if t.dirOf(importPath) == "" && isPure(importPath) {
+	if t.DirOf(importPath) == "" && isPure(importPath) {
 		v := t.printed(s, name, call.Args)
-		if isHash(importPath) {
+		if IsHash(importPath) {
 			return hashed(v)
 		}
 		return v
 	}
 	for _, d := range t.lookUp(s, importPath, name) {
-		switch node := d.node.(type) {
+		switch node := d.Node.(type) {
 		case *ast.TypeSpec:
 			return joined(t.followEach(s, call.Args, fields...)...)
 		case *ast.FuncDecl:
 			if node.Recv == nil {
-				return t.returned(&scope{file: d.file, function: node, caller: s, call: call}, fields)
+				return t.returned(&scope{file: d.File, function: node, caller: s, call: call}, fields)
 			}
 		}
 	}
@@ -88,26 +89,26 @@ func (t *trail) methodResult(s *scope, call *ast.CallExpr, method *ast.SelectorE
 		return v
 	}
 	if d, found := t.methodOf(s, method); found {
-		return t.returned(&scope{file: d.file, function: d.node.(*ast.FuncDecl), caller: s, call: call}, fields)
+		return t.returned(&scope{file: d.File, function: d.Node.(*ast.FuncDecl), caller: s, call: call}, fields)
 	}
 	return s.end(call, fields)
 }
 
 // methodOf finds a method by the type of a parameter that it is called on, or else as
 // the only one of its name in the package.
-func (t *trail) methodOf(s *scope, method *ast.SelectorExpr) (d declaration, found bool) {
+func (t *trail) methodOf(s *scope, method *ast.SelectorExpr) (d Declaration, found bool) {
 	var typeName, importPath string
 	if receiver, isName := method.X.(*ast.Ident); isName {
-		if field, isParameter := declarationOf(receiver).(*ast.Field); isParameter {
-			typeName = lastName(field.Type)
+		if field, isParameter := DeclarationOf(receiver).(*ast.Field); isParameter {
+			typeName = LastName(field.Type)
 			for _, name := range within[*ast.SelectorExpr](field.Type) {
-				importPath = s.file.imported(name.X)
+				importPath = s.file.Imported(name.X)
 			}
 		}
 	}
-	methods := slices.DeleteFunc(t.lookUp(s, importPath, method.Sel.Name), func(d declaration) bool {
-		function, isFunction := d.node.(*ast.FuncDecl)
-		return !isFunction || function.Recv == nil || typeName != "" && lastName(function.Recv.List[0].Type) != typeName
+	methods := slices.DeleteFunc(t.lookUp(s, importPath, method.Sel.Name), func(d Declaration) bool {
+		function, isFunction := d.Node.(*ast.FuncDecl)
+		return !isFunction || function.Recv == nil || typeName != "" && LastName(function.Recv.List[0].Type) != typeName
 	})
 	if len(methods) != 1 {
 		return d, false

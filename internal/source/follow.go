@@ -33,7 +33,7 @@ func (t *trail) follow(s *scope, e ast.Expr, fields ...string) value {
 	case *ast.Ident:
 		return t.name(s, e, fields)
 	case *ast.SelectorExpr:
-		if importPath := s.file.imported(e.X); importPath != "" {
+		if importPath := s.file.Imported(e.X); importPath != "" {
 			return t.global(s, e, importPath, fields)
 		}
 		return t.follow(s, e.X, append([]string{e.Sel.Name}, fields...)...)
@@ -79,7 +79,7 @@ func (s *scope) label(v value, e ast.Expr, fields []string) value {
 		return v
 	}
 	name := input{function: s.name(), expression: strings.Join(append([]string{variable.Name}, fields...), ".")}
-	if field, isParameter := declarationOf(variable).(*ast.Field); isParameter && len(fields) > 0 && lastName(field.Type) != "" {
+	if field, isParameter := DeclarationOf(variable).(*ast.Field); isParameter && len(fields) > 0 && LastName(field.Type) != "" {
 		typeName := strings.TrimPrefix(types.ExprString(field.Type), "*")
 		if !strings.Contains(typeName, ".") {
 			typeName = s.file.Name.Name + "." + typeName
@@ -111,7 +111,7 @@ func (t *trail) literal(s *scope, literal *ast.CompositeLit, fields []string) va
 			elements = append(elements, t.follow(s, element, fields...))
 		case isMap || len(fields) == 0:
 			elements = append(elements, t.follow(s, pair.Value, fields...))
-		case lastName(pair.Key) == fields[0]:
+		case LastName(pair.Key) == fields[0]:
 			return t.follow(s, pair.Value, fields[1:]...)
 		}
 	}
@@ -123,19 +123,19 @@ func (t *trail) global(s *scope, e ast.Expr, importPath string, fields []string)
 	if isPure(importPath) {
 		return value{} // such as binary.BigEndian or math.MaxInt64
 	}
-	name := lastName(e)
+	name := LastName(e)
 	for _, d := range t.lookUp(s, importPath, name) {
-		spec, isValue := d.node.(*ast.ValueSpec)
+		spec, isValue := d.Node.(*ast.ValueSpec)
 		if !isValue {
 			continue
 		}
 		var v value
 		i := indexOf(spec.Names, name)
 		if i < len(spec.Values) {
-			v = t.follow(&scope{file: d.file}, spec.Values[i], fields...)
+			v = t.follow(&scope{file: d.File}, spec.Values[i], fields...)
 		}
 		if isConstant(spec.Names[i]) || v.isBareNumber() {
-			return s.constantNamed(d.file.Name.Name+"."+name, v)
+			return s.constantNamed(d.File.Name.Name+"."+name, v)
 		}
 		if v.parts != nil {
 			return v
@@ -153,13 +153,13 @@ func (s *scope) constantNamed(name string, v value) value {
 }
 
 // lookUp returns what a scope can mean by a name of its own package, or of one that it imports.
-func (t *trail) lookUp(s *scope, importPath, name string) []declaration {
-	dir := s.file.dir
+func (t *trail) lookUp(s *scope, importPath, name string) []Declaration {
+	dir := s.file.Dir
 	if importPath != "" {
-		dir = t.dirOf(importPath)
+		dir = t.DirOf(importPath)
 	}
 	if dir == "" {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(t.declarations(qualified{dir, name})), func(d declaration) bool { return d.file.isTest && !s.file.isTest })
+	return slices.DeleteFunc(slices.Clone(t.Declarations(dir, name)), func(d Declaration) bool { return d.File.IsTest && !s.file.IsTest })
 }

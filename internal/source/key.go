@@ -47,7 +47,7 @@ func (t *Tree) KeyOf(site *model.Site, arg Argument) Key {
 	switch {
 	case sender == nil || v.parts == nil:
 		return Key{Lost, pastWrappers(frames)}
-	case v.ambiguous, !v.varies() && sender.file.isTest, v.isBareNumber():
+	case v.ambiguous, !v.varies() && sender.file.IsTest, v.isBareNumber():
 		return Key{Origin: Anonymous}
 	case !v.varies():
 		return Key{Origin: Constant}

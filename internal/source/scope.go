@@ -3,14 +3,13 @@ package source
 import (
 	"go/ast"
 	"slices"
-	"strings"
 
 	"github.com/lockdep/lockdep/locks/model"
 )
 
 // A scope is one run of a function, in which names have values.
 type scope struct {
-	file *file
+	file *File
 	// function is nil for a package's own constants and variables.
 	function *ast.FuncDecl
 	// caller is the scope that called it, if that is known.
@@ -39,27 +38,22 @@ func (t *Tree) scopesOf(frames []model.Frame) []*scope {
 }
 
 func (t *Tree) scopeOf(frame model.Frame) *scope {
-	f := t.fileOf(frame)
+	f := t.FileOf(frame)
 	if f == nil {
 		return nil
 	}
-	spans := func(node ast.Node) bool { return t.line(node.Pos()) <= frame.Line && frame.Line <= t.line(node.End()) }
-	for _, decl := range f.Decls {
-		function, isFunction := decl.(*ast.FuncDecl)
-		// Another name means that the file has changed since the build.
-		if !isFunction || !spans(function) || !strings.Contains(frame.Function, "."+function.Name.Name) {
-			continue
-		}
-		s := &scope{file: f, function: function, isFrame: true}
-		for _, closure := range within[*ast.FuncLit](function) {
-			if t.line(closure.Pos()) < frame.Line && frame.Line < t.line(closure.End()) {
-				s.closure = closure
-			}
-		}
-		s.calls = slices.DeleteFunc(within[*ast.CallExpr](function), func(call *ast.CallExpr) bool { return t.line(call.Lparen) != frame.Line })
-		return s
+	function := t.FunctionAt(f, frame)
+	if function == nil {
+		return nil
 	}
-	return nil
+	s := &scope{file: f, function: function, isFrame: true}
+	for _, closure := range within[*ast.FuncLit](function) {
+		if t.Line(closure.Pos()) < frame.Line && frame.Line < t.Line(closure.End()) {
+			s.closure = closure
+		}
+	}
+	s.calls = slices.DeleteFunc(within[*ast.CallExpr](function), func(call *ast.CallExpr) bool { return t.Line(call.Lparen) != frame.Line })
+	return s
 }
 
 // name returns the function's name as reports print it, such as "billing.Store.Pay".
@@ -68,7 +62,7 @@ func (s *scope) name() string {
 	case s.function == nil:
 		return ""
 	case s.function.Recv != nil:
-		return s.file.Name.Name + "." + lastName(s.function.Recv.List[0].Type) + "." + s.function.Name.Name
+		return s.file.Name.Name + "." + LastName(s.function.Recv.List[0].Type) + "." + s.function.Name.Name
 	}
 	return s.file.Name.Name + "." + s.function.Name.Name
 }
@@ -95,7 +89,7 @@ func (s *scope) callsOf(closure *ast.FuncLit) ([]*ast.CallExpr, *scope) {
 	}
 	return slices.DeleteFunc(slices.Clone(running.caller.calls), func(call *ast.CallExpr) bool {
 		if closure == nil {
-			return lastName(call.Fun) != s.function.Name.Name
+			return LastName(call.Fun) != s.function.Name.Name
 		}
 		name, isName := call.Fun.(*ast.Ident)
 		return call.Fun != closure && (!isName || !isLocal(name))
@@ -104,7 +98,7 @@ func (s *scope) callsOf(closure *ast.FuncLit) ([]*ast.CallExpr, *scope) {
 
 // isLocal reports whether a name is a parameter, or is declared with ":=".
 func isLocal(name *ast.Ident) bool {
-	switch declarationOf(name).(type) {
+	switch DeclarationOf(name).(type) {
 	case *ast.Field, *ast.AssignStmt:
 		return true
 	}

@@ -42,8 +42,8 @@ func (t *Tree) sent(scopes []*scope, arg Argument) (v value, sender *scope) {
 // the calls inside them, as in db.Raw(sql, key).Scan(&ok), or those that fill a batch.
 func (s *scope) sendingCalls() (calls []*ast.CallExpr) {
 	for _, call := range s.calls {
-		if lastName(call.Fun) == "SendBatch" {
-			return slices.DeleteFunc(within[*ast.CallExpr](s.function), func(c *ast.CallExpr) bool { return lastName(c.Fun) != "Queue" })
+		if LastName(call.Fun) == "SendBatch" {
+			return slices.DeleteFunc(within[*ast.CallExpr](s.function), func(c *ast.CallExpr) bool { return LastName(c.Fun) != "Queue" })
 		}
 		ast.Inspect(call, func(node ast.Node) bool {
 			if inner, isCall := node.(*ast.CallExpr); isCall && !slices.Contains(calls, inner) {
@@ -62,12 +62,12 @@ func (t *Tree) argumentOf(s *scope, call *ast.CallExpr, arg Argument) ast.Expr {
 		return nil
 	}
 	at := slices.IndexFunc(call.Args[:len(call.Args)-1], func(e ast.Expr) bool {
-		return !strings.EqualFold(lastName(e), "ctx") && begins(arg.SQL, (&trail{Tree: t}).follow(s, e))
+		return !strings.EqualFold(LastName(e), "ctx") && begins(arg.SQL, (&trail{Tree: t}).follow(s, e))
 	})
 	if at < 0 {
 		return nil
 	}
-	values := slices.DeleteFunc(slices.Clone(call.Args[at+1:]), func(e ast.Expr) bool { return strings.HasPrefix(lastName(e), "QueryExecMode") })
+	values := slices.DeleteFunc(slices.Clone(call.Args[at+1:]), func(e ast.Expr) bool { return strings.HasPrefix(LastName(e), "QueryExecMode") })
 	if arg.Number > len(values) || arg.Of != 0 && arg.Of != len(values) {
 		return nil
 	}
@@ -80,7 +80,7 @@ func isListOfArguments(e ast.Expr) bool {
 	if !isName {
 		return false
 	}
-	field, isParameter := declarationOf(name).(*ast.Field)
+	field, isParameter := DeclarationOf(name).(*ast.Field)
 	return isParameter && slices.Contains([]string{"...any", "[]any", "...interface{}", "[]interface{}"}, types.ExprString(field.Type))
 }
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// declarationOf returns what declares a name within its own file, or nil. The parser's
+// DeclarationOf returns what declares a name within its own file, or nil. The parser's
 // resolution is wrong only for the keys of composite literals, which are never asked about.
-func declarationOf(name *ast.Ident) ast.Node {
+func DeclarationOf(name *ast.Ident) ast.Node {
 	if name.Obj == nil {
 		return nil
 	}
@@ -20,7 +20,7 @@ func declarationOf(name *ast.Ident) ast.Node {
 func isVariable(e ast.Expr, variable *ast.Ident) bool {
 	switch e := ast.Unparen(e).(type) {
 	case *ast.Ident:
-		return e.Name == variable.Name && declarationOf(e) == declarationOf(variable)
+		return e.Name == variable.Name && DeclarationOf(e) == DeclarationOf(variable)
 	case *ast.UnaryExpr:
 		return isVariable(e.X, variable)
 	case *ast.StarExpr:
@@ -37,20 +37,20 @@ func indexOf(names []*ast.Ident, name string) int {
 	return slices.IndexFunc(names, func(n *ast.Ident) bool { return n.Name == name })
 }
 
-// lastName returns the name with which a function or a type is written, without its
+// LastName returns the name with which a function or a type is written, without its
 // package, receiver or type arguments.
-func lastName(e ast.Expr) string {
+func LastName(e ast.Expr) string {
 	switch e := ast.Unparen(e).(type) {
 	case *ast.Ident:
 		return e.Name
 	case *ast.SelectorExpr:
 		return e.Sel.Name
 	case *ast.StarExpr:
-		return lastName(e.X)
+		return LastName(e.X)
 	case *ast.IndexExpr:
-		return lastName(e.X)
+		return LastName(e.X)
 	case *ast.IndexListExpr:
-		return lastName(e.X)
+		return LastName(e.X)
 	}
 	return ""
 }

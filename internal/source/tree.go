@@ -1,26 +1,28 @@
-// Package source reads the Go source of the code under test, to learn what the wire
-// does not show. A recorded stack gives the very chain of calls, so it follows one
-// value backwards through a few known frames, and needs no build.
+// Package source finds and parses the Go source of the code under test, to learn what
+// the wire does not show. A recorded stack gives the very chain of calls, so it reads few
+// files, and needs no build.
 //
-// A [Tree] finds and parses files. A scope is a place in one function, with the call
-// that led there, and a trail works out the [value] of an expression in a scope.
-// [Tree.KeyOf] asks that of an advisory key.
+// It also follows an advisory key back to what makes it. A scope is a place in one
+// function, with the call that led there, and a trail works out the value of an
+// expression in a scope.
 package source
 
 import (
 	"bytes"
 	"go/ast"
+	"go/build"
 	"go/parser"
 	"go/token"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/internal/project"
+	"github.com/lockdep/lockdep/internal/testbinary"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -28,44 +30,45 @@ import (
 // package's directory, which leads to the source under -trimpath too.
 var startDir, _ = os.Getwd()
 
-// UnderTest returns the tree of the module that the process started in.
-var UnderTest = sync.OnceValue(func() *Tree { return Open(project.At(startDir)) })
+// OpenUnderTest returns a new tree of the module that the process started in.
+func OpenUnderTest() *Tree {
+	t := Open(project.At(startDir))
+	_, tags := testbinary.Package()
+	t.build.BuildTags = strings.Split(tags, ",")
+	return t
+}
 
-// A Tree is the source of a module, and of the others in its workspace. It parses a
-// file once, when that is first needed. It is safe for concurrent use.
+// UnderTest returns the one such tree that the tracers share.
+var UnderTest = sync.OnceValue(OpenUnderTest)
+
+// A Tree is the source of a module, and of the others in its workspace. It parses a file
+// once, when that is first needed. Only [Tree.KeyOf] is safe for concurrent use.
 type Tree struct {
 	main string
 	// modules has each one's directory, by its path.
 	modules map[string]string
+	build   build.Context
 
 	mu        sync.Mutex
 	positions *token.FileSet
-	files     map[string]*file // nil for one that cannot be read
-	declared  map[qualified][]declaration
-}
-
-// A file is one parsed Go file.
-type file struct {
-	*ast.File
-	dir    string
-	isTest bool
+	texts     map[string][]byte
+	files     map[string]*File // nil for one that cannot be read
+	listed    map[string][]string
+	// production has the module's files that are not for tests, once they are needed.
+	production []string
+	declared   map[qualified][]Declaration
 }
 
 // A qualified is a name in the package of a directory.
 type qualified struct{ dir, name string }
 
-// A declaration is a package's function, method, constant, variable or type.
-type declaration struct {
-	file *file
-	node ast.Node
-}
-
 // Open returns a project's tree.
 func Open(p project.Project) *Tree {
 	t := &Tree{
-		main: p.Module, modules: map[string]string{},
-		positions: token.NewFileSet(), files: map[string]*file{}, declared: map[qualified][]declaration{},
+		main: p.Module, modules: map[string]string{}, build: build.Default, positions: token.NewFileSet(),
+		texts: map[string][]byte{}, files: map[string]*File{}, listed: map[string][]string{}, declared: map[qualified][]Declaration{},
 	}
+	t.build.OpenFile = func(name string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(t.text(name))), nil }
 	dirs := []string{p.Module}
 	for _, dir := range directives(filepath.Join(p.Root, "go.work"), "use") {
 		dirs = append(dirs, project.Resolve(p.Root, dir))
@@ -95,8 +98,8 @@ func directives(name, verb string) (operands []string) {
 	return operands
 }
 
-// dirOf returns the directory of a package, or "" if it is not in the tree.
-func (t *Tree) dirOf(importPath string) string {
+// DirOf returns the directory of a package, or "" if it is not in the tree.
+func (t *Tree) DirOf(importPath string) string {
 	for module := importPath; module != "." && module != "/"; module = path.Dir(module) {
 		if dir, found := t.modules[module]; found {
 			return filepath.Join(dir, importPath[len(module):])
@@ -105,9 +108,9 @@ func (t *Tree) dirOf(importPath string) string {
 	return ""
 }
 
-// fileOf returns a frame's file, or nil.
-func (t *Tree) fileOf(f model.Frame) *file {
-	if dir := t.dirOf(path.Dir(f.File)); dir != "" {
+// FileOf returns a frame's file, or nil.
+func (t *Tree) FileOf(f model.Frame) *File {
+	if dir := t.DirOf(path.Dir(f.File)); dir != "" {
 		if found := t.parse(filepath.Join(dir, path.Base(f.File))); found != nil {
 			return found
 		}
@@ -115,88 +118,59 @@ func (t *Tree) fileOf(f model.Frame) *file {
 	return t.parse(filepath.Join(t.main, f.File))
 }
 
-func (t *Tree) parse(name string) *file {
+func (t *Tree) text(name string) []byte {
+	text, tried := t.texts[name]
+	if !tried {
+		text, _ = os.ReadFile(name) // An empty text does not parse.
+		t.texts[name] = text
+	}
+	return text
+}
+
+func (t *Tree) parse(name string) *File {
 	f, tried := t.files[name]
 	if tried {
 		return f
 	}
-	if syntax, err := parser.ParseFile(t.positions, name, nil, 0); err == nil {
-		// The name of the module's own directory says nothing of its code.
-		inModule := model.Frame{File: project.Project{Root: t.main}.Rel(name)}
-		f = &file{File: syntax, dir: filepath.Dir(name), isTest: callsite.IsTestCode(inModule)}
+	if syntax, err := parser.ParseFile(t.positions, name, t.text(name), parser.ParseComments); err == nil {
+		f = &File{File: syntax, Dir: filepath.Dir(name), IsTest: t.isTestCode(name), IsTestFile: strings.HasSuffix(name, "_test.go")}
+		f.index()
 	}
 	t.files[name] = f
 	return f
 }
 
-// line ignores //line directives, which point into files that are not Go.
-func (t *Tree) line(at token.Pos) int { return t.positions.PositionFor(at, false).Line }
+// isTestCode goes by the path within the module, whose own directory says nothing of its code.
+func (t *Tree) isTestCode(name string) bool {
+	return callsite.IsTestCode(model.Frame{File: project.Project{Root: t.main}.Rel(name)})
+}
 
-// declarations returns all that a package declares under a name, methods included.
-// It parses only the files that have the name in them.
-func (t *Tree) declarations(name qualified) []declaration {
-	found, searched := t.declared[name]
-	if searched {
-		return found
-	}
-	entries, _ := os.ReadDir(name.dir)
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) != ".go" {
+// Line ignores //line directives, which point into files that are not Go.
+func (t *Tree) Line(at token.Pos) int { return t.positions.PositionFor(at, false).Line }
+
+// FrameAt names a place as a stack would, but for its function.
+func (t *Tree) FrameAt(at token.Pos) model.Frame {
+	position := t.positions.PositionFor(at, false)
+	nearest, file := "", ""
+	for module, dir := range t.modules {
+		rest, isInside := strings.CutPrefix(position.Filename, dir+string(filepath.Separator))
+		if !isInside || len(dir) < len(nearest) {
 			continue
 		}
-		fileName := filepath.Join(name.dir, entry.Name())
-		if _, parsed := t.files[fileName]; !parsed {
-			if text, _ := os.ReadFile(fileName); !bytes.Contains(text, []byte(name.name)) {
-				continue
-			}
-		}
-		if f := t.parse(fileName); f != nil {
-			found = append(found, f.declarations(name.name)...)
+		if nearest, file = dir, filepath.ToSlash(rest); dir != t.main {
+			file = path.Join(module, file)
 		}
 	}
-	t.declared[name] = found
-	return found
+	return model.Frame{File: file, Line: position.Line}
 }
 
-func (f *file) declarations(name string) (found []declaration) {
-	ast.Inspect(f.File, func(node ast.Node) bool {
-		var names []*ast.Ident
-		switch node := node.(type) {
-		case *ast.File, *ast.GenDecl:
-			return true
-		case *ast.FuncDecl:
-			names = []*ast.Ident{node.Name}
-		case *ast.TypeSpec:
-			names = []*ast.Ident{node.Name}
-		case *ast.ValueSpec:
-			names = node.Names
-		}
-		if indexOf(names, name) >= 0 {
-			found = append(found, declaration{f, node})
-		}
-		return false
-	})
-	return found
-}
-
-// imported returns the path of the package that an expression names, or "".
-func (f *file) imported(e ast.Expr) string {
-	name, isName := e.(*ast.Ident)
-	if !isName || declarationOf(name) != nil {
-		return ""
-	}
-	for _, spec := range f.Imports {
-		importPath, _ := strconv.Unquote(spec.Path.Value)
-		local := path.Base(importPath)
-		if strings.Trim(local, "0123456789") == "v" {
-			local = path.Base(path.Dir(importPath))
-		}
-		if spec.Name != nil {
-			local = spec.Name.Name
-		}
-		if local == name.Name {
-			return importPath
+// FunctionAt returns the function of a frame, or nil if the file has changed since the build.
+func (t *Tree) FunctionAt(f *File, frame model.Frame) *ast.FuncDecl {
+	for _, function := range f.functions {
+		isNamed := function.Name.Name == Initializer || strings.Contains(frame.Function, "."+function.Name.Name)
+		if isNamed && t.Line(function.Pos()) <= frame.Line && frame.Line <= t.Line(function.End()) {
+			return function
 		}
 	}
-	return ""
+	return nil
 }

@@ -9,7 +9,7 @@ import (
 
 // name follows a variable or a constant to where it gets its value.
 func (t *trail) name(s *scope, name *ast.Ident, fields []string) value {
-	declaration := declarationOf(name)
+	declaration := DeclarationOf(name)
 	switch {
 	case declaration == nil && slices.Contains([]string{"nil", "true", "false", "iota"}, name.Name):
 		return value{}
@@ -28,7 +28,7 @@ func (t *trail) name(s *scope, name *ast.Ident, fields []string) value {
 
 // variable gathers all that a function puts into a variable before a use of it.
 func (t *trail) variable(s *scope, use *ast.Ident, fields []string) (v value) {
-	if field, isParameter := declarationOf(use).(*ast.Field); isParameter {
+	if field, isParameter := DeclarationOf(use).(*ast.Field); isParameter {
 		v = t.parameter(s, use, field, fields)
 	}
 	ast.Inspect(s.function, func(node ast.Node) bool {
@@ -47,7 +47,7 @@ func (t *trail) variable(s *scope, use *ast.Ident, fields []string) (v value) {
 		}
 		switch node := node.(type) {
 		case *ast.ValueSpec:
-			if i := indexOf(node.Names, use.Name); node == declarationOf(use) && i < len(node.Values) {
+			if i := indexOf(node.Names, use.Name); node == DeclarationOf(use) && i < len(node.Values) {
 				v = t.follow(s, node.Values[i], fields...)
 			}
 		case *ast.AssignStmt:
@@ -111,7 +111,7 @@ func (t *trail) assigned(s *scope, assignment *ast.AssignStmt, use *ast.Ident, f
 
 // written returns a variable's value after a call that may write to it, as to a hash or a buffer.
 func (t *trail) written(s *scope, call *ast.CallExpr, use *ast.Ident, fields []string, before value) value {
-	name, args := lastName(call.Fun), call.Args
+	name, args := LastName(call.Fun), call.Args
 	writes := name == "copy" || slices.ContainsFunc([]string{"Write", "Fprint", "Put"}, func(verb string) bool { return strings.HasPrefix(name, verb) })
 	if method, isMethod := call.Fun.(*ast.SelectorExpr); writes && isMethod && isVariable(method.X, use) {
 		return joined(before, joined(t.followEach(s, args)...))
@@ -141,7 +141,7 @@ func (t *trail) parameter(s *scope, use *ast.Ident, field *ast.Field, fields []s
 		return value{}
 	}
 	calls, caller := s.callsOf(closure)
-	if len(calls) == 0 || caller.file.isTest && !s.file.isTest && s.isFrame {
+	if len(calls) == 0 || caller.file.IsTest && !s.file.IsTest && s.isFrame {
 		return s.end(use, fields)
 	}
 	position := positionOf(signature.Params, field, use.Name)

@@ -150,6 +150,9 @@ func appendLock(b []byte, l *model.Lock, site, sql ref) []byte {
 	for _, alias := range l.Aliases {
 		b = appendClass(b, alias)
 	}
+	if b = appendFlags(b, l.Varies, l.Source != nil); l.Source != nil {
+		b = append(b, marshal(l.Source)...)
+	}
 	return appendStrings(b, l.Owners...)
 }
 

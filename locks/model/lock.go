@@ -191,6 +191,10 @@ type Lock struct {
 	Upgraded bool `json:"upgraded,omitempty"`
 	// Order is set on a held lock that has other instances of the wanted class.
 	Order Order `json:"order,omitzero"`
+	// Source is set beside Order when the Go source shows who decides it.
+	Source *KeyOrder `json:"source,omitempty"`
+	// Varies is set on a lock that is held before such keys, if its own key differs from call to call.
+	Varies bool `json:"varies,omitempty"`
 	// Over is, on a wanted lock, the mode in which its instance is held already.
 	Over Mode `json:"over,omitzero"`
 	// Assumed is set on a wanted lock whose Over is a guess, for want of names.

@@ -40,10 +40,11 @@ type collected struct {
 	watched   model.Watched
 	// exhausted has the outlines of the paths whose edges all have their samples.
 	exhausted map[request.Digest]counted
+	feeds     Feeds
 }
 
 // Take returns all that has been collected, and starts afresh.
-func (c *Collector) Take() ([]model.Edge, []model.Note, model.Watched) {
+func (c *Collector) Take() ([]model.Edge, Feeds, []model.Note, model.Watched) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	all := c.collected
@@ -53,7 +54,7 @@ func (c *Collector) Take() ([]model.Edge, []model.Note, model.Watched) {
 	for _, edge := range all.edges {
 		edges = append(edges, *edge)
 	}
-	return edges, all.notes, all.watched
+	return edges, all.feeds, all.notes, all.watched
 }
 
 // Note adds a note, unless there is the same one for the same site.
@@ -95,5 +96,41 @@ func (c *Collector) count(counts model.Watched) {
 		if !c.classes[class] && len(c.classes) < maxClasses {
 			put(&c.classes, class, true)
 		}
+	}
+}
+
+// Feeds has the arguments that give the edges' locks their keys.
+type Feeds map[fed]request.Feed
+
+type fed struct {
+	site *model.Site
+	what request.Digest
+}
+
+func fedOf(l *model.Lock) fed {
+	what := request.DigestOf(l.Class.Name).Mix(request.DigestOf(l.SQL)).Mix(request.DigestOf(l.Mode))
+	for _, cause := range l.Through {
+		what = what.Mix(request.DigestOf(cause))
+	}
+	return fed{l.Site, what}
+}
+
+// Of returns the feed of a lock, if it has one.
+func (f Feeds) Of(l *model.Lock) (request.Feed, bool) {
+	feed, found := f[fedOf(l)]
+	return feed, found
+}
+
+func (c *Collector) noteFeed(l *model.Lock, feed request.Feed) {
+	if feed == (request.Feed{}) {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.feeds == nil {
+		c.feeds = Feeds{}
+	}
+	if len(c.feeds) < maxEdges {
+		c.feeds[fedOf(l)] = feed
 	}
 }

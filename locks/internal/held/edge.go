@@ -44,7 +44,8 @@ func (t *Tracker) waitFor(w wait) {
 	if !named {
 		s.limit = 1
 	}
-	if !holds {
+	// The source may show that a second key follows this first one.
+	if !holds && w.Feed == (request.Feed{}) {
 		return
 	}
 	isNew, hasRoom := t.collector.admit(s, t.statement)
@@ -65,8 +66,12 @@ func (t *Tracker) edge(w wait) *model.Edge {
 	if w.row.Names != nil {
 		edge.Want.Instances = []model.Instance{w.row.Names}
 	}
+	t.collector.noteFeed(&edge.Want, w.Feed)
 	i, isShared := 0, true
 	for e := range t.held.locks {
+		if e.Flags.Has(request.NoWait) { // It had no edge of its own.
+			t.collector.noteFeed(&edge.Held[i], e.Feed)
+		}
 		if e.Class.ID == w.Class.ID {
 			if isShared {
 				edge.Held, isShared = slices.Clone(edge.Held), false

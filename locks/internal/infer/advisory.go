@@ -80,6 +80,9 @@ func (tx *Transaction) takeKeys(function string, args []vector, mode model.Mode,
 			flags |= request.Uncertain // the plan may take these classes in another order
 		}
 		lock := tx.lock(key.class, mode, flags)
+		if mode == model.AdvisoryExclusive && key.row.Names != nil {
+			lock.Feed = request.FeedOf(dim != nil, len(args), func(i int) value.Value { return args[i].first() })
+		}
 		switch {
 		case strings.Contains(function, "unlock"):
 			tx.to.Unlock(lock, key.row)
@@ -158,10 +161,13 @@ func (tx *Transaction) advisoryKeys(args []vector, dim *dimension, outcome *vect
 				"Pass the key as an argument, or hash a text that starts with its purpose, such as 'order:' || id.")
 			continue
 		}
-		if key.row.Names != nil && args[0].hash == "" && args[0].origin == nil {
+		// A hashed text with no colon shows its purpose no better than a number does.
+		isBareText := len(args) == 1 && args[0].hash != "" && args[0].at(i).Argument > 0 && !strings.Contains(args[0].at(i).Text, ":")
+		if key.row.Names != nil && (args[0].hash == "" || isBareText) && args[0].origin == nil {
 			number := keys.Number{Class: key.class, Name: key.row.Names[0], ForSession: forSession}
 			for _, arg := range args {
-				number.Parts = append(number.Parts, keys.Part{Value: arg.at(i), FromSQL: arg.hash != "" || arg.origin != nil})
+				part := keys.Part{Value: arg.at(i), FromSQL: arg.hash != "" && !isBareText || arg.origin != nil}
+				number.Parts = append(number.Parts, part)
 			}
 			key.class = tx.keys.ClassOf(number)
 		}

@@ -152,7 +152,7 @@ func (rs *rowset) adopt(shown []binding, count int) {
 		if !rs.fresh && before.dim == nil && dim != nil {
 			v = scalar(b.many[0]) // the conditions fix it, so it is the same in every row
 		}
-		v.id, v.one.Literal = before.id, before.one.Literal
+		v.id, v.one.Literal, v.one.Argument = before.id, before.one.Literal, before.first().Argument
 		rs.set(b.column, v)
 	}
 	rs.dim = dim

@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -38,6 +39,13 @@ func (v vector) at(i int) value.Value {
 		return value.Value{}
 	}
 	return v.many[i].As(v.one.Type)
+}
+
+// first returns the value in the first row, with the argument that gave it even if a result set has shown it since.
+func (v vector) first() value.Value {
+	first := v.at(0)
+	first.Argument = cmp.Or(first.Argument, v.one.Argument)
+	return first
 }
 
 // as gives the vector the type that pg_type calls typeName. That of one is the type of many too.
@@ -223,7 +231,7 @@ func combine(args []vector, operation func([]value.Value) value.Value) vector {
 		for j, arg := range args {
 			values[j] = arg.at(i)
 		}
-		return operation(values)
+		return withArgument(operation(values), values)
 	}
 	if !enumerable || dim.size == 0 {
 		return vector{one: at(0), dim: dim}
@@ -233,6 +241,19 @@ func combine(args []vector, operation func([]value.Value) value.Value) vector {
 		many[i] = at(i)
 	}
 	return vector{many: many, dim: dim}
+}
+
+// withArgument marks a result as coming from an argument if that is all that varies in its inputs.
+func withArgument(result value.Value, inputs []value.Value) value.Value {
+	result.Argument = 0
+	for _, input := range inputs {
+		if input.Argument == 0 && !input.Literal || input.Argument != 0 && result.Argument != 0 && input.Argument != result.Argument {
+			result.Argument = 0
+			break
+		}
+		result.Argument = cmp.Or(result.Argument, input.Argument)
+	}
+	return result
 }
 
 // A relation is the result of a query, or the rows of a function in FROM.

@@ -3,6 +3,7 @@
 package request
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -63,6 +64,30 @@ type Lock struct {
 	Update *Update
 	// Recheck is set on the locks of a foreign key's check that may be skipped.
 	Recheck Recheck
+	Feed    Feed
+}
+
+// A Feed says which of a statement's arguments give the first row its key. The zero Feed is for none.
+type Feed struct {
+	// Arguments has a [value.Value.Argument] for each column, which is 0 for a constant.
+	Arguments [4]int16
+	// Several is set if the statement had more keys.
+	Several bool
+}
+
+// FeedOf returns the zero Feed unless each of a key's values is an argument or a constant, and one is an argument.
+func FeedOf(several bool, columns int, valueOf func(column int) value.Value) (f Feed) {
+	if columns > len(f.Arguments) {
+		return f
+	}
+	for i := range columns {
+		v := valueOf(i)
+		if f.Arguments[i] = int16(min(v.Argument, math.MaxInt16)); v.Argument == 0 && !v.Literal {
+			return Feed{}
+		}
+	}
+	f.Several = several && f != Feed{}
+	return f
 }
 
 // A Lineage says what a table's rows refer to. Its fields become those of a [model.Lock].

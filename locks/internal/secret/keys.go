@@ -126,12 +126,13 @@ func (h hider) lock(l *model.Lock) *model.Lock {
 	}
 	pins, pinsDiffer := rewritten(l.Pins, hide)
 	values, valuesDiffer := rewritten(l.Values, hide)
+	aliases, aliasesDiffer := rewritten(l.Aliases, func(alias model.Class) (model.Class, bool) { return h.class(alias), h.class(alias) != alias })
 	class := h.class(l.Class)
-	if !instancesDiffer && !pinsDiffer && !valuesDiffer && class == l.Class {
+	if !aliasesDiffer && !instancesDiffer && !pinsDiffer && !valuesDiffer && class == l.Class {
 		return nil
 	}
 	shown := *l
-	shown.Class, shown.Instances, shown.Pins, shown.Values = class, instances, pins, values
+	shown.Class, shown.Instances, shown.Pins, shown.Values, shown.Aliases = class, instances, pins, values, aliases
 	return &shown
 }
 
@@ -177,7 +178,7 @@ func isCutURL(value string) bool {
 }
 
 func (h hider) class(class model.Class) model.Class {
-	if class.Kind == model.Advisory && h.advisoryClasses[class.Name] {
+	if class.Kind == model.Advisory && (h.advisoryClasses[class.Name] || h.advisoryKeys[request.DigestOf(class.Name)] || holdsSecret(class.Name)) {
 		class.Name = standIn(class.Name)
 	}
 	return class
