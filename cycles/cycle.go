@@ -46,6 +46,12 @@ const (
 	// Detected is a deadlock that the server itself detected during the tests. Its steps
 	// are the traced parties, and their wanted locks have the statements that waited.
 	Detected Kind = "detected"
+	// PoolWait is code that holds a connection while it waits for another of the same pool.
+	PoolWait Kind = "pool wait"
+	// OwnLock is code that asks on a second connection for a class that it holds on the first.
+	OwnLock Kind = "own lock"
+	// LeftHeld is a session-level advisory lock that goes back to a pool with its connection.
+	LeftHeld Kind = "left held"
 	// Unfinished stands for rings that the search gave up on. It has no steps.
 	Unfinished Kind = "unfinished"
 )
@@ -65,6 +71,7 @@ const (
 	UnknownKeys      Doubt = "unknown keys"       // the paths first take computed advisory keys, which may be one
 	Unfollowed       Doubt = "unfollowed"         // the Go source could not be followed to where the order comes from
 	PlainInserts     Doubt = "plain inserts"      // two paths would have to insert the same keys, without ON CONFLICT
+	RunsAlone        Doubt = "runs alone"         // the holder of a connection may run only once at a time
 	OneDirection     Doubt = "one direction"      // the tests took the rows in one direction only
 )
 

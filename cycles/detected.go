@@ -31,7 +31,7 @@ func detected(edges []model.Edge, others []Cycle) (found []Cycle) {
 			n++
 		}
 		parties := exportSteps(steps[:n])
-		if i := slices.IndexFunc(others, func(c Cycle) bool { return c.Level == Deadlock && explains(c, parties) }); i >= 0 {
+		if i := slices.IndexFunc(others, func(c Cycle) bool { return c.Level == Deadlock && !c.Kind.IsHang() && explains(c, parties) }); i >= 0 {
 			others[i].Echoes = append(others[i].Echoes, parties...)
 		} else {
 			found = append(found, Cycle{Level: Deadlock, Kind: Detected, Classes: []model.Class{class}, Ring: parties, Steps: parties})

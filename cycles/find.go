@@ -56,7 +56,8 @@ func find(edges []model.Edge, guards []model.Class) ([]Cycle, tally) {
 	}
 
 	found := export(gather(pairs))
-	found = append(detected(edges, found), found...)
+	found = slices.Concat(detected(edges, found), hangs(edges), found)
+	slices.SortStableFunc(found, func(a, b Cycle) int { return b.Level.rank() - a.Level.rank() })
 	if len(t.unfinished) > 0 {
 		found = append(found, Cycle{Level: Note, Kind: Unfinished, Classes: slices.SortedFunc(maps.Keys(t.unfinished), model.Class.Compare)})
 	}

@@ -82,7 +82,7 @@ func componentsOf(edges []model.Edge) (components [][]*step) {
 	choices := make([]choice, 0, total)
 	for i := range edges {
 		for held := range edges[i].Held {
-			if !edges[i].Held[held].Ignored && !isDetected(edges[i]) {
+			if !edges[i].Held[held].Ignored && !isDetected(edges[i]) && edges[i].Want.Hang == nil {
 				choices = append(choices, choice{&edges[i], held})
 			}
 		}

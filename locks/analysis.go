@@ -23,7 +23,8 @@ type transaction struct {
 	failed     bool
 	ended      bool
 	rolledBack bool
-	released   bool // the connection then went back to its pool
+	// releasedBy is set if the connection then went back to its pool.
+	releasedBy *Caller
 	// done is closed when the context of its BEGIN ends.
 	done <-chan struct{}
 }
@@ -37,6 +38,12 @@ type analyser struct {
 	keys     keys.Held
 	replays  infer.Replays
 	path     *path // nil between paths
+}
+
+func (l *Ledger) analyser(tracker *held.Tracker) *analyser {
+	a := &analyser{ledger: l, tracker: tracker}
+	a.receiver = advisoryWatch{tracker, a}
+	return a
 }
 
 // A path is the state of the one being analysed.
@@ -78,8 +85,8 @@ func (a *analyser) analyse(t *transaction) {
 	if t.ended && a.path != nil {
 		a.endPath(!t.rolledBack)
 	}
-	if t.released {
-		a.tracker.Released()
+	if t.releasedBy != nil {
+		a.tracker.Released(t.releasedBy.Site)
 	}
 	a.tracker.Count(len(statements))
 }

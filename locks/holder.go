@@ -22,7 +22,7 @@ func holderOf(begin *Site, statements []*executed) (h holder) {
 	depth := len(opening)
 	for _, x := range statements {
 		frames := callsite.Frames(x.Caller.Site)
-		switch shared := sharedCalls(opening, frames); {
+		switch shared := callsite.SharedCalls(opening, frames); {
 		case shared > 0:
 			depth = min(depth, shared)
 		case len(frames) > 0 && callsite.IsTestCode(frames[len(frames)-1]): // a subtest, or a test's goroutine
@@ -35,19 +35,4 @@ func holderOf(begin *Site, statements []*executed) (h holder) {
 		return x.Caller.Site != begin && len(frames) > depth && slices.ContainsFunc(frames[:len(frames)-depth], callsite.IsTestCode)
 	})
 	return h
-}
-
-// sharedCalls counts the outermost frames of two stacks that are the same call of a function.
-func sharedCalls(a, b []Frame) (n int) {
-	for n < min(len(a), len(b)) {
-		x, y := a[len(a)-1-n], b[len(b)-1-n]
-		if x.Function != y.Function {
-			break
-		}
-		n++
-		if x.Line != y.Line {
-			break
-		}
-	}
-	return n
 }

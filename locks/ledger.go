@@ -85,3 +85,6 @@ func addAliases(edge *Edge, aliasesOf func(Class) []Class) {
 		edge.Held[i].Aliases = aliases
 	}
 }
+
+// Add adds the edges of hangs, which are found outside the sessions.
+func (l *Ledger) Add(hangs []Edge) { l.collector.AddHangs(hangs...) }

@@ -1,6 +1,7 @@
 package locks
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -27,6 +28,19 @@ func (p *Plan) statement(n int) *parser.Statement {
 		return inert
 	}
 	return p.statements[n]
+}
+
+// TakesLocks reports whether the text may lock more than the tables that it reads.
+func (p *Plan) TakesLocks() bool { return slices.ContainsFunc(p.statements, takesLock) }
+
+// Migrates reports whether the text has DDL or TRUNCATE.
+func (p *Plan) Migrates() bool {
+	return slices.ContainsFunc(p.statements, (*parser.Statement).IsMigration)
+}
+
+// Listens reports whether the text has LISTEN.
+func (p *Plan) Listens() bool {
+	return slices.ContainsFunc(p.statements, func(s *parser.Statement) bool { return s.Listens })
 }
 
 // Plan parses a text, or finds it already parsed. A text that cannot be read

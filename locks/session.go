@@ -20,7 +20,7 @@ type Session struct {
 	ledger   *Ledger
 	names    *schema.Connection
 	prepared map[string]*parser.Statement
-	analyser analyser
+	analyser *analyser
 	sender   schema.Sender
 	backend  backend
 	flight   ongoing
@@ -49,9 +49,8 @@ const minFinishedBytes = 128 << 10
 func (l *Ledger) Session(database string) *Session {
 	s := &Session{
 		ledger: l, names: l.catalog.Connection(), prepared: map[string]*parser.Statement{},
-		analyser: analyser{ledger: l, tracker: l.collector.Tracker()},
+		analyser: l.analyser(l.collector.Tracker()),
 	}
-	s.analyser.receiver = advisoryWatch{s.analyser.tracker, &s.analyser}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.sessions == nil {
@@ -264,14 +263,17 @@ func (s *Session) flush() {
 	s.analyseAll()
 }
 
-// Released says that the connection went back to its pool.
-func (s *Session) Released() {
+// Released says that the connection went back to its pool. A session-level lock that it still holds gets a note.
+func (s *Session) Released() { s.ReleasedBy(&Caller{}) }
+
+// ReleasedBy is [Session.Released] when the code that took the connection is known. Such a lock is then a hang.
+func (s *Session) ReleasedBy(taker *Caller) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if n := len(s.finished); n > 0 {
-		s.finished[n-1].released = true
+		s.finished[n-1].releasedBy = taker
 	} else {
-		s.analyser.tracker.Released()
+		s.analyser.tracker.Released(taker.Site)
 	}
 }
 

@@ -27,6 +27,7 @@ type connection struct {
 	tracer *Tracer
 	tap    *wire.Tap
 	mode   pgx.QueryExecMode
+	pool   wire.Pool
 }
 
 // A dial is the making of one connection, which may try several hosts.

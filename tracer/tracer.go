@@ -30,6 +30,7 @@ var (
 	_ pgx.BatchTracer       = (*Tracer)(nil)
 	_ pgx.CopyFromTracer    = (*Tracer)(nil)
 	_ pgx.ConnectTracer     = (*Tracer)(nil)
+	_ pgxpool.AcquireTracer = (*Tracer)(nil)
 	_ pgxpool.ReleaseTracer = (*Tracer)(nil)
 )
 
@@ -73,13 +74,6 @@ func (t *Tracer) TraceCopyFromStart(ctx context.Context, conn *pgx.Conn, _ pgx.T
 // TraceCopyFromEnd implements [pgx.CopyFromTracer].
 func (t *Tracer) TraceCopyFromEnd(_ context.Context, conn *pgx.Conn, _ pgx.TraceCopyFromEndData) {
 	t.end(conn)
-}
-
-// TraceRelease implements [pgxpool.ReleaseTracer].
-func (t *Tracer) TraceRelease(_ *pgxpool.Pool, data pgxpool.TraceReleaseData) {
-	if watched := connectionOf(data.Conn); watched != nil && watched.tracer == t {
-		watched.tap.Released()
-	}
 }
 
 // start is called directly by each Start hook. The batch is nil for any other call.

@@ -16,9 +16,10 @@ const ownModule = "github.com/lockdep/lockdep"
 
 // libraries stand between the user's code and the server, or run the user's tests.
 var libraries = []string{
-	"github.com/jackc/pgx/v5", "github.com/jackc/puddle/v2", "gorm.io", "github.com/jmoiron/sqlx",
+	pgx, "github.com/jackc/puddle/v2", "gorm.io", "github.com/jmoiron/sqlx",
 	"github.com/georgysavva/scany", "github.com/stretchr/testify", "github.com/onsi/ginkgo", "go.uber.org/goleak",
-	"golang.org/x/sync", ownModule + "/tracer", ownModule + "/internal/wire", ownModule + "/lockdeptest",
+	"golang.org/x/sync", ownModule + "/tracer", ownModule + "/internal/wire", ownModule + "/internal/recorder", ownModule + "/internal/hangs",
+	ownModule + "/lockdeptest",
 }
 
 var mainModule = sync.OnceValue(func() string {
@@ -71,8 +72,8 @@ func portableFile(pkg, file string) string {
 	return path.Join(pkg, path.Base(file))
 }
 
-// inOtherModule goes by the domain with which [portableFile] begins such a file.
-func inOtherModule(f model.Frame) bool { return beginsWithDomain(f.File) }
+// InOtherModule goes by the domain with which [portableFile] begins such a file.
+func InOtherModule(f model.Frame) bool { return beginsWithDomain(f.File) }
 
 func beginsWithDomain(file string) bool {
 	first, _, nested := strings.Cut(file, "/")

@@ -23,7 +23,7 @@ func (s *senders) add(site *model.Site, user []*frame) {
 // isApplication leaves out dependencies, such as the migration tool that a test runs, but
 // not the other modules of a workspace.
 func isApplication(f *frame) bool {
-	isDependency := inOtherModule(f.Frame) && (hasVersion(f.source) || strings.Contains(f.source, "/vendor/"))
+	isDependency := InOtherModule(f.Frame) && (hasVersion(f.source) || strings.Contains(f.source, "/vendor/"))
 	return !IsTestCode(f.Frame) && !isDependency
 }
 

@@ -44,3 +44,21 @@ func Index(frames []model.Frame, function string) int {
 	function = Enclosing(function)
 	return slices.IndexFunc(frames, func(f model.Frame) bool { return Enclosing(f.Function) == function })
 }
+
+// SharedCalls counts the outermost frames of two stacks that are the same call of a function.
+func SharedCalls(a, b []model.Frame) (n int) {
+	for n < min(len(a), len(b)) {
+		x, y := a[len(a)-1-n], b[len(b)-1-n]
+		if x.Function != y.Function {
+			break
+		}
+		n++
+		if x.Line != y.Line {
+			break
+		}
+	}
+	return n
+}
+
+// Innermost returns the innermost frame of a site, or none.
+func Innermost(site *model.Site) []model.Frame { return Frames(site)[:min(1, len(Frames(site)))] }

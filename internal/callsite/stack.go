@@ -23,6 +23,7 @@ type Caller struct {
 	Cleanup bool
 	// Inlines is set under an ORM that writes every argument into the SQL.
 	Inlines bool
+	Route   Route
 }
 
 // A Symbolizer turns program counters into callers. Nearly every statement of a new
@@ -54,7 +55,8 @@ const (
 // A frame is one program counter, examined.
 type frame struct {
 	model.Frame
-	role role
+	role  role
+	route Route
 	// source is the file as the compiler named it.
 	source string
 	// local is the function's name without its package.
@@ -80,6 +82,9 @@ func newFrame(function, source string, line int) *frame {
 			f.test = testOf(f.local)
 		}
 	}
+	if f.role != userCode {
+		f.route = routeOf(function)
+	}
 	return f
 }
 
@@ -96,6 +101,7 @@ func (s *Symbolizer) Caller(stack []uintptr) Caller {
 	for _, pc := range slices.Backward(stack) {
 		both := s.frameAt(pc)
 		compiled = append(compiled, namedForCaller(both.compiled, compiled))
+		caller.Route |= both.inSource.route
 		switch f := both.inSource; f.role {
 		case userCode:
 			user = append(user, f)

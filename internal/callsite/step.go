@@ -20,7 +20,7 @@ func StepFunction(held, want, begin *model.Site) string {
 		return Enclosing(w[firstCaller(w)].Function) // They come from two goroutines.
 	}
 	at = innermostShared(h, w)
-	if slices.Equal(h, w) || inOtherModule(w[at]) && at < pastDriver(w) {
+	if slices.Equal(h, w) || InOtherModule(w[at]) && at < pastDriver(w) {
 		return Enclosing(w[sender(w, Frames(begin))].Function)
 	}
 	shared := len(w) - at
@@ -110,7 +110,7 @@ func firstCaller(frames []model.Frame) int {
 
 // ownCaller returns the first frame of the main module from an index outwards, or -1.
 func ownCaller(frames []model.Frame, at int) int {
-	if i := slices.IndexFunc(frames[at:], func(f model.Frame) bool { return !inOtherModule(f) }); i >= 0 {
+	if i := slices.IndexFunc(frames[at:], func(f model.Frame) bool { return !InOtherModule(f) }); i >= 0 {
 		return at + i
 	}
 	return -1
@@ -122,7 +122,7 @@ func pastDriver(frames []model.Frame) (at int) {
 	for i, f := range frames[:len(frames)-1] {
 		if wrapsDriver(f) {
 			at = i + 1
-		} else if !inOtherModule(f) {
+		} else if !InOtherModule(f) {
 			break
 		}
 	}

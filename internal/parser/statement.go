@@ -95,10 +95,12 @@ func (r *reader) setting(node *pg.Node) {
 		}
 	case *pg.Node_VariableSetStmt:
 		r.set(n.VariableSetStmt)
+	case *pg.Node_ListenStmt:
+		r.Listens = true
 	case *pg.Node_DiscardStmt:
 		r.discard(n.DiscardStmt.Target)
 	case *pg.Node_VariableShowStmt, *pg.Node_DeallocateStmt,
-		*pg.Node_NotifyStmt, *pg.Node_ListenStmt, *pg.Node_UnlistenStmt, *pg.Node_CheckPointStmt, *pg.Node_LoadStmt:
+		*pg.Node_NotifyStmt, *pg.Node_UnlistenStmt, *pg.Node_CheckPointStmt, *pg.Node_LoadStmt:
 	default:
 		r.Command, r.Uncounted = Define, true
 		r.define(node)

@@ -67,6 +67,7 @@ type Statement struct {
 	Deferred    bool
 	Chain       bool
 	NoWait      bool
+	Listens     bool
 
 	// Locks is set when the statement may lock more than the tables that it reads.
 	Locks bool

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/lockdep/lockdep/fkeys"
+	"github.com/lockdep/lockdep/internal/hangs"
 	"github.com/lockdep/lockdep/internal/wire"
 	"github.com/lockdep/lockdep/locks"
 	"github.com/lockdep/lockdep/tracer"
@@ -23,6 +24,7 @@ const (
 type connection struct {
 	ledger  *locks.Ledger
 	session *locks.Session
+	holder  *hangs.Connection
 	// expected has the requests of the last write that have not started, so that each is parsed once.
 	expected   []*tracer.Request
 	executions []locks.Execution
@@ -65,6 +67,9 @@ func (c *connection) Expect(requests []*tracer.Request, lookup tracer.Lookup) {
 		c.executions[i] = c.executionOf(request)
 	}
 	c.session.ExpectExecutions(c.executions, fkeys.Query(lookup))
+	if len(requests) > 0 {
+		c.holder.Sending(useOf(requests[0].Call), c.executions)
+	}
 }
 
 func (c *connection) Sent() {
@@ -150,14 +155,26 @@ func (c *connection) Ready(status byte) {
 	c.next, c.running, c.expected, c.executions = nil, nil, nil, nil
 	c.ended = c.ended || status == 'I'
 	c.session.Ready(status != 'I')
+	c.holder.Ready(status != 'I')
 }
 
-func (c *connection) Released() { c.session.Released() }
+func (c *connection) CallEnded() { c.holder.CallEnded() }
+
+func (c *connection) Acquired(pool wire.Pool, call tracer.Call) {
+	var by hangs.Call
+	if call != nil {
+		by = useOf(call)
+	}
+	c.holder.Acquired(pool, by)
+}
+
+func (c *connection) Released() { c.holder.Released() }
 
 func (c *connection) Closed(closer tracer.Call) {
 	if c.next != nil && (c.running != nil || c.next.Command == 0) {
 		const queryCanceled = "57014"
 		c.Fail(queryCanceled) // It was sent, so it asked for its locks.
 	}
+	c.holder.Closed()
 	c.session.Close(callerOf(closer))
 }

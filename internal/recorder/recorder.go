@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/lockdep/lockdep/internal/hangs"
 	"github.com/lockdep/lockdep/internal/wire"
 	"github.com/lockdep/lockdep/locks"
 	"github.com/lockdep/lockdep/tracer"
@@ -21,6 +22,8 @@ import (
 type Recorder struct {
 	ledger locks.Ledger
 	stacks stacks
+	hangs  hangs.Tracker
+	ready  sync.Once
 
 	mu    sync.Mutex
 	taken Taken // drained from the ledger, but not yet handed out
@@ -67,6 +70,11 @@ func (r *Recorder) Take() (all Taken) {
 func (r *Recorder) Drain(take func(*Taken)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	waits, unread := r.hangs.Take()
+	r.ledger.Add(waits)
+	for _, note := range unread {
+		r.ledger.Note(note)
+	}
 	edges, notes, watched := r.ledger.Take()
 	t := &r.taken
 	if t.Edges != nil {
@@ -95,6 +103,7 @@ func (r *Recorder) Misuse(err error) {
 // Tracer returns a tracer that feeds the recorder, and leaves out the paths that
 // begin at the matching sites.
 func (r *Recorder) Tracer(ignoredSites ...*regexp.Regexp) *tracer.Tracer {
+	r.ready.Do(func() { r.hangs.Here, r.hangs.Stderr = r.stacks.here, os.Stderr })
 	return tracer.New(&watcher{recorder: r, ignoredSites: ignoredSites})
 }
 
@@ -117,8 +126,11 @@ type watcher struct {
 }
 
 func (w *watcher) Connected(database string) tracer.Observer {
-	return &connection{ledger: &w.recorder.ledger, session: w.recorder.ledger.Session(database)}
+	session := w.recorder.ledger.Session(database)
+	return &connection{ledger: &w.recorder.ledger, session: session, holder: w.recorder.hangs.Connection(session, database)}
 }
+
+func (w *watcher) Acquiring(pool uintptr) { w.recorder.hangs.Acquiring(pool) }
 
 func (w *watcher) Called(ctx context.Context, stack []uintptr) tracer.Call {
 	c := w.recorder.stacks.intern(stack)

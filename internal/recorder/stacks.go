@@ -2,10 +2,13 @@ package recorder
 
 import (
 	"regexp"
+	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/lockdep/lockdep/internal/callsite"
+	"github.com/lockdep/lockdep/internal/hangs"
+	"github.com/lockdep/lockdep/internal/wire"
 	"github.com/lockdep/lockdep/locks"
 	"github.com/lockdep/lockdep/tracer"
 )
@@ -13,6 +16,7 @@ import (
 // A call is one distinct stack, symbolised.
 type call struct {
 	locks.Caller
+	route callsite.Route
 	stack []uintptr
 }
 
@@ -27,6 +31,19 @@ func callerOf(c tracer.Call) *locks.Caller {
 		return &own.Caller
 	}
 	return nobody
+}
+
+func useOf(c tracer.Call) hangs.Call {
+	if own, ok := c.(*call); ok {
+		return hangs.Call{Caller: &own.Caller, Route: own.route}
+	}
+	return hangs.Call{Caller: nobody}
+}
+
+// here returns the running goroutine's call.
+func (s *stacks) here() hangs.Call {
+	var stack [wire.MaxFrames]uintptr
+	return useOf(s.intern(stack[:runtime.Callers(1, stack[:])]))
 }
 
 // stacks symbolises each distinct stack once.
@@ -66,6 +83,7 @@ func (s *stacks) intern(stack []uintptr) *call {
 	caller := s.symbolizer.Caller(stack)
 	c = &call{
 		Caller: locks.Caller{Site: caller.Site, Root: caller.Root, Blocks: caller.Blocks, Cleanup: caller.Cleanup, Inlines: caller.Inlines},
+		route:  caller.Route,
 		stack:  slices.Clone(stack),
 	}
 	s.mu.Lock()

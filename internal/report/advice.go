@@ -27,6 +27,8 @@ func remedies(f finding) []string {
 // a lock is offered only if the finding's witness no longer deadlocks with it.
 func waysToMend(f finding) (ways []remedy) {
 	switch {
+	case f.Kind.IsHang():
+		return mendHang(f)
 	case f.Kind == cycles.Unfinished:
 		return []remedy{advice("Mend the other findings among these classes, and run again.")}
 	case f.Kind == cycles.Detected:

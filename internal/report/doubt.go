@@ -33,6 +33,8 @@ func doubt(c cycles.Cycle) string {
 		return "the source could not be followed to where the order comes from"
 	case cycles.PlainInserts:
 		return "two paths would have to insert the same keys, and one of them would fail in any case"
+	case cycles.RunsAlone:
+		return "this code may run only once at a time, as a listener, a leader or a migration does"
 	case cycles.OneDirection:
 		return "the tests took them in one direction only, which may be chance"
 	default:

@@ -136,6 +136,8 @@ func title(c cycles.Cycle) string {
 		are = "may be"
 	}
 	switch {
+	case c.Kind.IsHang():
+		return titleOfHang(c)
 	case c.Kind == cycles.Unfinished:
 		return "the search for longer rings among " + classes + " stopped at its limit"
 	case c.Kind == cycles.Detected:
@@ -163,4 +165,9 @@ func members(c model.Class) string {
 	return "rows"
 }
 
-func heading(c cycles.Cycle) string { return string(c.Level) + ": " + title(c) }
+func heading(c cycles.Cycle) string {
+	if c.Kind.IsHang() && c.Level == cycles.Deadlock {
+		return "hang: " + title(c)
+	}
+	return string(c.Level) + ": " + title(c)
+}

@@ -34,6 +34,9 @@ func changesTo(c cycles.Cycle, step classStep, first model.Class) (changes []cha
 // waysToRemove begins with the changes that turn round each step of the ring. A longer
 // ring also goes when a path begins with what any other holds, and so waits before it holds anything.
 func waysToRemove(c cycles.Cycle) (ways [][]change) {
+	if c.Kind.IsHang() {
+		return [][]change{nil} // Each has a fix of its own.
+	}
 	const longest = 8
 	for _, s := range c.Ring {
 		ways = append(ways, changesTo(c, classStepOf(s), s.Edge.Want.Class))

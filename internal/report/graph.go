@@ -30,6 +30,7 @@ type arrow struct {
 
 func graphOf(edges []model.Edge, found []cycles.Cycle) graph {
 	levels := map[classStep]cycles.Level{}
+	edges = slices.DeleteFunc(slices.Clone(edges), func(e model.Edge) bool { return e.Want.Hang != nil })
 	drawn := worthDrawing(edges)
 	for _, e := range edges {
 		for _, held := range e.Held {
@@ -40,7 +41,7 @@ func graphOf(edges []model.Edge, found []cycles.Cycle) graph {
 	}
 	for _, c := range found {
 		for _, s := range slices.Concat(c.Ring, c.Steps) {
-			if step := classStepOf(s); c.Level != cycles.Note && levels[step] != cycles.Deadlock {
+			if step := classStepOf(s); c.Level != cycles.Note && !c.Kind.IsHang() && levels[step] != cycles.Deadlock {
 				levels[step] = c.Level
 			}
 		}

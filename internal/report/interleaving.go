@@ -15,7 +15,7 @@ const maxColumns = 4
 // interleaving draws the ring with a column for each transaction and time running down.
 func interleaving(c cycles.Cycle) []string {
 	n := len(c.Ring)
-	if n == 0 || n > maxColumns || c.Kind == cycles.Detected {
+	if n == 0 || n > maxColumns || c.Kind == cycles.Detected || c.Kind.IsHang() {
 		return nil
 	}
 	rows := make([][]string, 2+2*n)

@@ -47,6 +47,7 @@ type (
 		Holds     jsonLock        `json:"holds"`
 		Wants     jsonLock        `json:"wants"`
 		Order     *model.KeyOrder `json:"order,omitempty"`
+		Hang      *model.Hang     `json:"hang,omitempty"`
 	}
 	jsonLock struct {
 		Class   string        `json:"class"`
@@ -105,7 +106,7 @@ func (r Report) jsonFinding(c cycles.Cycle) jsonFinding {
 			lead := callsite.Split(l.Site, s.Function).Lead
 			return jsonLock{l.Class.String(), l.Mode, lead.File, lead.Line, l.SQL, l.Through, callsite.Frames(l.Site)}
 		}
-		return jsonStep{s.Function, testOf(s), isNew(s), isMigration(s), lock(s.Held), lock(s.Edge.Want), s.Held.Source}
+		return jsonStep{s.Function, testOf(s), isNew(s), isMigration(s), lock(s.Held), lock(s.Edge.Want), s.Held.Source, s.Edge.Want.Hang}
 	}
 	return jsonFinding{
 		ID:       ID(c),

@@ -54,13 +54,16 @@ type StaleEntry struct {
 	Text string `json:"text"`
 }
 
-// ID names a finding by its kind and classes, so the name outlives moved lines
-// and other findings.
+// ID names a finding by its kind and classes, and a hang by its function too, so the name
+// outlives moved lines and other findings.
 func ID(c cycles.Cycle) string {
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q", c.Kind)
 	for _, class := range c.Classes {
 		fmt.Fprintf(digest, "%q%q%q", class.Kind, class.Name, class.Shape)
+	}
+	if c.Kind.IsHang() {
+		fmt.Fprintf(digest, "%q", c.Ring[0].Function)
 	}
 	return fmt.Sprintf("%x", digest.Sum(nil)[:4])
 }
@@ -91,6 +94,7 @@ func (r Report) sortedCycles() []cycles.Cycle {
 			slices.CompareFunc(a.Classes, b.Classes, model.Class.Compare),
 			cmp.Compare(a.Kind, b.Kind),
 			cmp.Compare(a.Doubt, b.Doubt),
+			slices.CompareFunc(a.Ring, b.Ring, func(a, b cycles.Step) int { return cmp.Compare(a.Function, b.Function) }),
 		)
 	})
 }

@@ -102,6 +102,9 @@ func writeRemoved(p *page, f finding) {
 
 // writeReproduction says how to see the deadlock happen, or why there is no way.
 func writeReproduction(p *page, f finding) {
+	if f.Kind.IsHang() {
+		return
+	}
 	if _, err := repro.Script(f.Cycle); err == nil {
 		p.add("  To reproduce it: go tool lockdep repro " + ID(f.Cycle))
 	} else if f.fails {
@@ -133,6 +136,9 @@ func (r Report) writeDetail(p *page, f finding) {
 		p.add("    " + line)
 	}
 	p.gap()
+	if f.Kind.IsHang() {
+		p.prose("  ", consequenceOf(f))
+	}
 	if why := doubt(f.Cycle); why != "" {
 		p.prose("  ", "Only a risk, because "+why+".")
 	}
@@ -161,7 +167,7 @@ func writeRemedy(p *page, way remedy) {
 
 func echoedClasses(c cycles.Cycle) (names []string) {
 	for _, s := range c.Echoes {
-		if class := s.Held.Class; !slices.Contains(c.Classes, class) && class.Kind != model.Detected {
+		if class := s.Held.Class; !slices.Contains(c.Classes, class) && class.Kind != model.Detected && class != model.Connection {
 			names = append(names, phrase.Class(class))
 		}
 	}
@@ -218,7 +224,11 @@ func writeOneLinePaths(p *page, paths []*codePath) {
 func (r Report) writePaths(p *page, f finding, paths []*codePath) {
 	var rows [][]string
 	for _, path := range paths {
-		rows = append(rows, r.lockRow("holds", path.Step, path.Held), r.lockRow("wants", path.Step, path.Edge.Want))
+		held, want := r.lockRow("holds", path.Step, path.Held), r.lockRow("wants", path.Step, path.Edge.Want)
+		if f.Kind.IsHang() {
+			held, want = r.hangRows(f, path.Step)
+		}
+		rows = append(rows, held, want)
 	}
 	lines := aligned(rows)
 	for i, path := range paths {
@@ -243,6 +253,9 @@ func (r Report) writePaths(p *page, f finding, paths []*codePath) {
 				p.add(fmt.Sprintf("    %5s  %s", label, line))
 				label = ""
 			}
+		}
+		if line, waits := waitLine(path.Step); waits {
+			p.add(line)
 		}
 		if len(want.Outer) > 0 {
 			p.add("    from   " + chain(want.Outer, r.limit(listedFrames)))

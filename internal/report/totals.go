@@ -65,9 +65,13 @@ func (r Report) writeTotals(p *page, fixes []finding) {
 		return
 	}
 	levels := map[cycles.Level]int{}
-	failingRisks, removed := 0, 0
+	failingRisks, removed, hangs := 0, 0, 0
 	for _, f := range fixes {
-		levels[f.Level]++
+		if f.Level == cycles.Deadlock && f.Kind.IsHang() {
+			hangs++
+		} else {
+			levels[f.Level]++
+		}
 		removed += len(f.removes)
 		if f.Level == cycles.Risk && r.fails(f.Cycle) {
 			failingRisks++
@@ -76,6 +80,9 @@ func (r Report) writeTotals(p *page, fixes []finding) {
 	counts := []string{phrase.Count(levels[cycles.Deadlock], "deadlock")}
 	if levels[cycles.Deadlock] == 0 {
 		counts[0] = "no deadlock"
+	}
+	if hangs > 0 {
+		counts = append(counts, phrase.Count(hangs, "hang"))
 	}
 	if risks := levels[cycles.Risk]; risks > 0 {
 		counts = append(counts, phrase.Count(risks, "risk"))

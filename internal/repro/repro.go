@@ -22,6 +22,9 @@ func Script(c cycles.Cycle) (string, error) {
 	if c.Kind == cycles.Detected {
 		return "", errors.New("the server found this deadlock during the tests, and lockdep knows the statements that waited, but not the locks")
 	}
+	if c.Kind.IsHang() {
+		return "", errors.New("it is the program that waits, where psql has no part")
+	}
 	if len(c.Ring) < 2 {
 		return "", errors.New("the search stopped before it found a ring")
 	}

@@ -153,6 +153,9 @@ func appendLock(b []byte, l *model.Lock, site, sql ref) []byte {
 	if b = appendFlags(b, l.Varies, l.Source != nil); l.Source != nil {
 		b = append(b, marshal(l.Source)...)
 	}
+	if b = appendFlags(b, l.Hang != nil); l.Hang != nil {
+		b = append(b, marshal(l.Hang)...)
+	}
 	return appendStrings(b, l.Owners...)
 }
 

@@ -52,7 +52,13 @@ func (t *Tap) Refused(ctx context.Context, stack []uintptr) {
 }
 
 // EndCall ends what [Tap.BeginCall] or [Tap.Announce] began.
-func (t *Tap) EndCall() { t.ifWatched(t.endCall) }
+func (t *Tap) EndCall() {
+	t.ifWatched(func() {
+		if t.endCall(); t.follower.insider != nil {
+			t.follower.insider.CallEnded()
+		}
+	})
+}
 
 func (t *Tap) endCall() {
 	t.hook, t.follower.announced = hook{}, nil

@@ -70,6 +70,10 @@ type Insider interface {
 	ServedBy(server string, pid uint32)
 	// CalledWith gives the context of the call whose requests come next.
 	CalledWith(ctx context.Context)
+	// CallEnded says that the call has returned, and its rows are closed.
+	CallEnded()
+	// Acquired says that a pool has handed the connection out. The call is nil unless the program itself asked for it.
+	Acquired(pool Pool, call Call)
 	// Deadlocked comes just before Fail when the server's deadlock detector picked this
 	// connection as its victim. It has the process IDs of all the parties.
 	Deadlocked(pids []uint32)

@@ -57,16 +57,7 @@ func (t *Tap) Watch(watcher Watcher, database string, status byte) {
 
 // ServedBy tells an [Insider] which process serves the connection. Call it straight after [Tap.Watch].
 func (t *Tap) ServedBy(server string, pid uint32) {
-	t.ifWatched(func() {
-		if insider := t.follower.insider; insider != nil {
-			insider.ServedBy(server, pid)
-		}
-	})
-}
-
-// Released tells the observer that the connection went back to its pool.
-func (t *Tap) Released() {
-	t.ifWatched(func() { t.follower.observer.Released() })
+	t.ifInsider(func(insider Insider) { insider.ServedBy(server, pid) })
 }
 
 func (t *Tap) Read(p []byte) (int, error) {
@@ -214,6 +205,14 @@ func (t *Tap) ifWatched(action func()) {
 	if t.follower.watching() {
 		action()
 	}
+}
+
+func (t *Tap) ifInsider(action func(Insider)) {
+	t.ifWatched(func() {
+		if t.follower.insider != nil {
+			action(t.follower.insider)
+		}
+	})
 }
 
 // recoverPanic, when deferred, turns a panic into the end of the watching.

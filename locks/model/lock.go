@@ -197,6 +197,8 @@ type Lock struct {
 	Varies bool `json:"varies,omitempty"`
 	// Over is, on a wanted lock, the mode in which its instance is held already.
 	Over Mode `json:"over,omitzero"`
+	// Hang is set on the wanted lock of an edge that is a hang.
+	Hang *Hang `json:"hang,omitempty"`
 	// Assumed is set on a wanted lock whose Over is a guess, for want of names.
 	Assumed bool `json:"assumed,omitempty"`
 }

@@ -206,9 +206,6 @@ func (t *Tracker) LockForSession(l request.Lock, r request.Row, order model.Orde
 	}
 }
 
-// Unlock implements [request.Receiver].
-func (t *Tracker) Unlock(l request.Lock, r request.Row) { t.held.unlockSession(l, r) }
-
 // UnlockAll implements [request.Receiver].
 func (t *Tracker) UnlockAll() {
 	t.held.session = nil

@@ -39,8 +39,10 @@ type collected struct {
 	classes   map[model.Class]bool
 	watched   model.Watched
 	// exhausted has the outlines of the paths whose edges all have their samples.
-	exhausted map[request.Digest]counted
-	feeds     Feeds
+	exhausted    map[request.Digest]counted
+	feeds        Feeds
+	hangs        []model.Edge
+	strayUnlocks map[model.Class]model.Lock
 }
 
 // Take returns all that has been collected, and starts afresh.
@@ -54,7 +56,7 @@ func (c *Collector) Take() ([]model.Edge, Feeds, []model.Note, model.Watched) {
 	for _, edge := range all.edges {
 		edges = append(edges, *edge)
 	}
-	return edges, all.feeds, all.notes, all.watched
+	return append(edges, all.hangsWithUnlocks()...), all.feeds, all.notes, all.watched
 }
 
 // Note adds a note, unless there is the same one for the same site.

@@ -129,9 +129,7 @@ func (s *sharedLocks) update(held *set) []model.Lock {
 	i := 0
 	for e := range held.locks {
 		if i == len(s.locks) {
-			lock := e.lock()
-			lock.Instances, lock.Pins, lock.Values = e.instances, e.commonPins, e.commonValues
-			s.locks = append(s.locks, lock)
+			s.locks = append(s.locks, e.held())
 		}
 		i++
 	}

@@ -78,6 +78,8 @@ type sessionLock struct {
 	// times counts the unlocks that it takes to let go.
 	times int
 	muted bool
+	// returned is set once the connection has gone back to its pool with it.
+	returned bool
 }
 
 func (s *set) state(c request.Class, r request.Row) (state rowState) {

@@ -3,7 +3,6 @@
 package held
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/lockdep/lockdep/locks/internal/request"
@@ -147,18 +146,6 @@ func (t *Tracker) note(note model.Note) {
 	t.mayAdd = t.mayAdd || note.Kind != model.Unnamed
 	if !t.path.Muted && !t.statement.Ignored {
 		t.collector.noteAt(t.statement, note)
-	}
-}
-
-// Released says that the connection went back to its pool.
-func (t *Tracker) Released() {
-	for _, held := range t.held.session {
-		if !held.muted {
-			t.collector.noteAt(held.statement, model.Note{
-				Kind: model.LeftHeld, Message: fmt.Sprintf("the connection went back to its pool still holding %s", held.Class),
-				Remedy: "Unlock it on the same connection, or use pg_advisory_xact_lock.",
-			})
-		}
 	}
 }
 

@@ -170,6 +170,9 @@ func (c *Connection) Identifies(statement *parser.Statement, table catalog.OID, 
 	return d == nil || s.describe(d).Identifies(number)
 }
 
+// Scope returns what names mean to the statements that have just been looked up.
+func (c *Connection) Scope() *Scope { return &Scope{c.running, c.history.now} }
+
 // An Outcome is how a statement ended.
 type Outcome struct {
 	Failed bool
@@ -190,7 +193,7 @@ func (s Scope) writesPlainTable(statement *parser.Statement) bool {
 // [Connection.Waiting] is false, a later lookup may still improve it. onlyTemporary
 // is set for DDL on the session's own tables alone, which is no migration.
 func (c *Connection) Ran(statement Statement, outcome Outcome) (scope *Scope, onlyTemporary bool) {
-	scope = &Scope{c.running, c.history.now}
+	scope = c.Scope()
 	indirect, complete := scope.walk(statement.Statement)
 	outdated := c.current != c.running && statement.Command != parser.Define
 	if (!complete || outdated) && namesAnything(statement.Statement) {
