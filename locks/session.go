@@ -271,7 +271,7 @@ func (s *Session) ReleasedBy(taker *Caller) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if n := len(s.finished); n > 0 {
-		s.finished[n-1].releasedBy = taker
+		s.finished[n-1].releasedBy = cmp.Or(s.finished[n-1].releasedBy, taker)
 	} else {
 		s.analyser.tracker.Released(taker.Site)
 	}

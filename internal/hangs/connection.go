@@ -153,6 +153,7 @@ func (c *Connection) giveBack() {
 	c.taker = Call{}
 	switch {
 	case c.inTransaction: // The pool closes it.
+	case taker.Caller == nil && c.pool.isSQL: // a ping
 	case taker.Caller == nil, c.pool.Size == 1, c.pool.CleansUp:
 		c.session.Released()
 	case !c.pool.isSQL || taker.Route.Has(callsite.FromDB|callsite.FromConn): // A Stmt may belong to a Conn.

@@ -84,8 +84,8 @@ func (n *nesting) hang(tree *source.Tree) (h model.Hang, waits bool) {
 func (n *nesting) edge(hang model.Hang) model.Edge {
 	held := n.held
 	if n.class == (model.Class{}) {
-		held = model.Lock{Class: model.Connection, Site: n.first}
+		held = model.Lock{Class: model.Connection, Mode: model.Exclusive, Site: n.first}
 	}
-	want := model.Lock{Class: model.SecondConnection, Mode: n.want.Mode, Site: n.second, SQL: n.want.SQL, Through: n.want.Through, Hang: &hang}
+	want := model.Lock{Class: model.SecondConnection, Mode: cmp.Or(n.want.Mode, model.Exclusive), Site: n.second, SQL: n.want.SQL, Through: n.want.Through, Hang: &hang}
 	return model.Edge{Path: &model.Path{Site: n.first, Cut: true}, Held: []model.Lock{held}, Want: want}
 }

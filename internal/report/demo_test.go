@@ -35,8 +35,8 @@ func TestDemoIsAsTheManualShows(t *testing.T) {
 		t.Fatalf("want passing tests and a failing run, got %v:\n%s", err, out)
 	}
 	blocks := map[string]string{"report": strings.TrimLeft(text, "\n")}
-	for _, command := range []string{"repro", "graph"} {
-		if blocks[command], err = run("tool", "lockdep", command); err != nil {
+	for command, operands := range map[string][]string{"repro": {"account", "invoice"}, "graph": nil} {
+		if blocks[command], err = run(append([]string{"tool", "lockdep", command}, operands...)...); err != nil {
 			t.Fatalf("%s: %v\n%s", command, err, blocks[command])
 		}
 	}

@@ -1,5 +1,5 @@
 // Package billing is a small application for lockdep to look at. Its tests pass,
-// and [Store.Pay] and [Store.Refund] can deadlock.
+// yet [Store.Pay] can deadlock with [Store.Refund], and [Store.Transfer] with itself.
 package billing
 
 import (

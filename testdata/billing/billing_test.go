@@ -30,6 +30,16 @@ func TestRefund(t *testing.T) {
 	}
 }
 
+func TestTransfer(t *testing.T) {
+	store := newStore(t)
+	from, _ := billedAccount(t, store, 100)
+	to, _ := billedAccount(t, store, 0)
+
+	must(t, store.Transfer(t.Context(), from, to, 30))
+	wantBalance(t, store, from, 70)
+	wantBalance(t, store, to, 30)
+}
+
 func billedAccount(t *testing.T, store Store, balance int64) (account, invoice int64) {
 	t.Helper()
 	account, err := store.OpenAccount(t.Context(), "Ada", balance)

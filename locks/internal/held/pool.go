@@ -52,7 +52,7 @@ func (t *Tracker) Released(taker *model.Site) {
 		hang := &model.Hang{Function: callsite.StepFunction(lock.statement.Site, lock.statement.Site, taker), Alone: callsite.InOtherModule(frames[0])}
 		t.collector.AddHangs(model.Edge{
 			Path: &model.Path{Site: taker, Cut: true}, Held: []model.Lock{lock.held()},
-			Want: model.Lock{Class: model.Pool, Site: taker, Hang: hang},
+			Want: model.Lock{Class: model.Pool, Mode: model.Exclusive, Site: taker, Hang: hang},
 		})
 	}
 }
