@@ -231,3 +231,18 @@ func TestLargeResultsIgnoreTheOrderOfEdges(t *testing.T) {
 		t.Errorf("of %d findings, these differ:\n%s", len(found), diff)
 	}
 }
+
+func TestARowThatVariesGuardsNothingWhicheverEdgeComesFirst(t *testing.T) {
+	job, first := update("job", 1), update("a", 1)
+	job.Varies, job.Ignored = true, true
+	first.Order, first.Source = model.Order{Direction: model.Ascending, By: "id"}, &model.KeyOrder{Chooser: model.ByCaller, Imagined: true}
+	loop := edge("app.save", job, first, update("a", 2))
+	job.Varies, first.Source = false, nil
+	edges := []model.Edge{edge("app.save", job, first, update("a", 2)), loop}
+	for range edges {
+		if _, err := cycles.Find(edges); err == nil {
+			t.Error("found no deadlock")
+		}
+		slices.Reverse(edges)
+	}
+}

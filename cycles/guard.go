@@ -194,10 +194,10 @@ func (j *judge) allGuarded(steps []*step) bool {
 		guard := &steps[0].edge.Held[i]
 		holds := func(s *step) bool {
 			return !takesSeveral(guard, s) && slices.ContainsFunc(s.edge.Held, func(l model.Lock) bool {
-				return l.Class == guard.Class && l.Mode == guard.Mode && !l.NoGuard && (j.declared[l.Class] || shareInstance(&l, guard))
+				return l.Class == guard.Class && l.Mode == guard.Mode && !l.NoGuard && (j.declared[l.Class] || shareInstance(&l, guard) && !l.Varies && !isAnyKey(&l, s.edge))
 			})
 		}
-		if guard.Mode.Conflicts(guard.Mode) && guard.Mode != model.UniqueKey && (guard.Owners == nil && !guard.Varies || j.declared[guard.Class]) &&
+		if guard.Mode.Conflicts(guard.Mode) && guard.Mode != model.UniqueKey && (guard.Owners == nil || j.declared[guard.Class]) &&
 			!slices.ContainsFunc(steps, func(s *step) bool { return !holds(s) }) {
 			return true
 		}

@@ -17,6 +17,8 @@ const (
 	// FromDB takes any connection of a sql.DB, and FromConn is on one that the program has taken.
 	FromDB
 	FromConn
+	// ClosesDB closes the connections that are idle in a sql.DB.
+	ClosesDB
 	// InTest is on the goroutine of a test or a subtest.
 	InTest
 )
@@ -35,6 +37,8 @@ func routeOf(function string) (r Route) {
 		return Queries
 	case "database/sql.(*DB).exec", "database/sql.(*DB).query", "database/sql.(*DB).begin":
 		return FromDB
+	case "database/sql.(*DB).Close":
+		return ClosesDB
 	case "testing.tRunner":
 		return InTest
 	}

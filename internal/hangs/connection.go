@@ -47,8 +47,13 @@ func (c *Connection) Acquired(from wire.Pool, by Call) {
 // Sending is called just before statements are sent.
 func (c *Connection) Sending(by Call, next []locks.Execution) {
 	c.last = by
-	if h := c.hold; h != nil && h.assumed && !c.inTransaction && (h.holding == model.OpenRows || by.Route.Has(callsite.FromDB)) {
+	switch h := c.hold; {
+	case h == nil || !h.assumed || c.inTransaction:
+	case h.holding == model.OpenRows || by.Route.Has(callsite.FromDB):
 		c.giveBack() // It has been back in its sql.DB since.
+	case c.tracker.goroutineOf(by) != h.goroutine:
+		c.end(false) // Whether it was handed over or taken anew, its first holder has it no more.
+		c.taker = Call{}
 	}
 	migrates := slices.ContainsFunc(next, func(x locks.Execution) bool { return x.Plan.Migrates() })
 	if c.taker.Caller == nil && c.pool.Address != 0 {
@@ -162,4 +167,9 @@ func (c *Connection) giveBack() {
 }
 
 // Closed says that the connection has ended.
-func (c *Connection) Closed() { c.end(true) }
+func (c *Connection) Closed(by Call) {
+	if c.hold != nil && by.Route.Has(callsite.ClosesDB) {
+		c.giveBack() // It was idle, so its Conn had been closed.
+	}
+	c.end(true)
+}

@@ -175,6 +175,6 @@ func (c *connection) Closed(closer tracer.Call) {
 		const queryCanceled = "57014"
 		c.Fail(queryCanceled) // It was sent, so it asked for its locks.
 	}
-	c.holder.Closed()
+	c.holder.Closed(useOf(closer))
 	c.session.Close(callerOf(closer))
 }

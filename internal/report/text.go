@@ -287,7 +287,11 @@ func (r Report) writeOrigin(p *page, l model.Lock, s callsite.Stack) {
 	if len(l.Through) > 0 {
 		p.prose(indent, "through "+phrase.Through(l.Through))
 	}
-	if len(s.Inner) > 0 {
-		p.add(indent + "sent at " + chain(s.Inner, r.limit(listedFrames)))
+	inner := s.Inner
+	if !r.Full { // A library's lines say nothing that the user can act on.
+		inner = slices.DeleteFunc(slices.Clone(inner), callsite.InOtherModule)
+	}
+	if len(inner) > 0 {
+		p.add(indent + "sent at " + chain(inner, r.limit(listedFrames)))
 	}
 }

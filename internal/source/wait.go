@@ -78,7 +78,7 @@ func (t *Tree) spawnsOf(g Goroutine, holders []model.Frame) (spawns []spawn) {
 	for _, holder := range holders {
 		if file, caller := t.functionOf(holder); caller != nil && !file.IsTest && caller != function {
 			for _, statement := range within[ast.Stmt](caller.Body) {
-				if isSimple(statement) && slices.ContainsFunc(within[*ast.Ident](statement), func(name *ast.Ident) bool { return name.Name == function.Name.Name }) {
+				if namesOutsideClosures(statement, function.Name.Name) {
 					spawns = append(spawns, spawn{file, caller, holder, statement})
 				}
 			}
@@ -92,8 +92,19 @@ func startsGoroutine(node ast.Node) bool {
 	return isCall && slices.Contains([]string{"Go", "TryGo"}, LastName(c.Fun))
 }
 
-// isSimple reports whether a statement has no others inside it.
-func isSimple(s ast.Stmt) bool { return len(within[ast.Stmt](s)) == 1 }
+// namesOutsideClosures reports whether a statement has a name outside its blocks.
+func namesOutsideClosures(s ast.Stmt, name string) (found bool) {
+	ast.Inspect(s, func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.BlockStmt, *ast.CaseClause, *ast.CommClause:
+			return false
+		case *ast.Ident:
+			found = found || node.Name == name
+		}
+		return true
+	})
+	return found
+}
 
 // waitsFor returns the operations that wait on a variable which a spawn shares with its function.
 func (t *Tree) waitsFor(s spawn) (waits []ast.Node) {

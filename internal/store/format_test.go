@@ -172,6 +172,8 @@ func TestLocksThatDifferInAnyFieldStayApart(t *testing.T) {
 		l := sample().Edges[0].Held[0]
 		l.References = []model.Reference{{Name: "account_customer_fkey", Column: "customer_id", Table: "customer", To: "id"}}
 		l.Values = []model.Pin{{Column: "customer_id", Value: "9"}}
+		l.Source = &model.KeyOrder{By: []model.SortKey{{}}, Trail: []model.Waypoint{{}}}
+		l.Hang = &model.Hang{}
 		return l
 	}
 	same, changed := whole(), whole()

@@ -75,8 +75,12 @@ func (r *run) enter(f *function, args []argument, at token.Pos, next awaited) va
 		defer func() { r.offRoute, r.limit = r.offRoute[:len(r.offRoute)-1], outerLimit }()
 	}
 	a := &activation{file: f.file, decl: f.decl, around: f.around, guard: r.guard, awaited: next}
+	receiver := f.receiver
+	if f.takesReceiver && len(args) > 0 {
+		receiver, args = args[0].value, args[1:]
+	}
 	if f.closure == nil && f.decl.Recv.NumFields() > 0 && f.decl.Recv.List[0].Names != nil {
-		r.define(a, f.decl.Recv.List[0].Names[0], f.receiver, goType{f.decl.Recv.List[0].Type, f.file})
+		r.define(a, f.decl.Recv.List[0].Names[0], receiver, goType{f.decl.Recv.List[0].Type, f.file})
 	}
 	r.bindParameters(a, signature.Params, args)
 	r.declareResults(a, signature.Results)
@@ -289,8 +293,11 @@ func (r *run) soleImplementation(receiver value, name string) *function {
 		return nil
 	}
 	decl := methods[0].Node.(*ast.FuncDecl)
-	service := &symbol{origin: state, at: decl.Pos(), what: "a field of " + receiverOf(decl), typ: goType{decl.Recv.List[0].Type, methods[0].File}}
-	return &function{file: methods[0].File, decl: decl, receiver: service}
+	concrete := &symbol{origin: state, at: decl.Pos(), what: "a field of " + receiverOf(decl), typ: goType{decl.Recv.List[0].Type, methods[0].File}}
+	if s, isSymbol := r.deref(receiver).(*symbol); isChoice(receiver) || isSymbol && s.isElement || r.isPlainData(concrete.typ) && !isSteady(receiver) {
+		concrete = &symbol{op: "as " + receiverOf(decl), args: []value{receiver}, typ: concrete.typ}
+	}
+	return &function{file: methods[0].File, decl: decl, receiver: concrete}
 }
 
 // apply calls a function that a library has been given.
@@ -329,7 +336,7 @@ func (r *run) builtin(a *activation, e *ast.CallExpr, name string) value {
 			return derive("+", valuesIn(args)...)
 		}
 		r.noteFiller()
-		return r.copied(typeOf(result), r.asList(result), r.asList(r.rest(args[1:], goType{})))
+		return r.joined(typeOf(result), r.asList(result), r.asList(r.rest(args[1:], goType{})), e.Pos())
 	case "copy":
 		from, to := r.valuesOf(r.asList(args[1].value)), r.asList(result).items
 		for i := range min(len(from), len(to)) {

@@ -12,10 +12,11 @@ import (
 // A search works outwards from a statement, for as long as the order is up to a caller.
 type search struct {
 	*Reader
-	question Question
-	asked    [2]Statement
-	test     *model.Frame
-	runs     int
+	question  Question
+	asked     [2]Statement
+	test      *model.Frame
+	runs      int
+	askedTest bool
 }
 
 // from answers for the first function of some routes. recorded has the stops of the stack that lead to it.
@@ -76,6 +77,7 @@ func (s *search) asTested(routes [2][]stop, own verdict) verdict {
 	if s.test == nil || own.order == nil {
 		return own
 	}
+	s.askedTest = true
 	if test, found := s.stopAt(*s.test, nil); found {
 		routes = extended(routes, []stop{test}, false)
 		if tested := s.start(s.asked, routes).verdict(s.question, routes); tested.order != nil && tested.order.Chooser == model.BySort {

@@ -49,6 +49,31 @@ func (r *run) copied(t goType, lists ...*list) *list {
 	return all
 }
 
+// joined puts one list after another. Two lists are in no order together, whatever order each has,
+// so it no longer matters that they could not be followed. The pages that one line gathers may be.
+func (r *run) joined(t goType, first, second *list, at token.Pos) *list {
+	all := r.copied(t, first, second)
+	isUnfollowed := func(c *cell) bool {
+		s, isSymbol := c.value.(*symbol)
+		return isSymbol && s.isElement && s.origin == unfollowed
+	}
+	older, newer := all.items[:min(len(first.items), len(all.items))], all.items[min(len(first.items), len(all.items)):]
+	if !slices.ContainsFunc(newer, isUnfollowed) {
+		return all
+	}
+	areTwo := slices.ContainsFunc(older, func(c *cell) bool { return isUnfollowed(c) && c.at != at })
+	for i, c := range all.items {
+		switch {
+		case !isUnfollowed(c):
+		case areTwo:
+			c.value = &symbol{origin: input, at: at, what: "lists that are joined here", typ: typeOf(c.value), isElement: true}
+		case i >= len(older):
+			c.at = at
+		}
+	}
+	return all
+}
+
 // collection returns a value as a list or a map, or else nil.
 func (r *run) collection(v value) value {
 	switch v := r.simplified(r.deref(v)).(type) {
@@ -114,7 +139,9 @@ func (r *run) elementsOf(s *symbol) value {
 	case *ast.ChanType:
 		whole = &symbol{origin: input, what: "a channel", at: s.at}
 	}
-	return &list{typ: s.typ, items: []*cell{{value: whole.part(shape.element())}, {value: whole.part(shape.element())}}}
+	first, second := whole.part(shape.element()), whole.part(shape.element())
+	first.isElement, second.isElement = true, true
+	return &list{typ: s.typ, items: []*cell{{value: first}, {value: second}}}
 }
 
 // entry is what a map from outside has for a key. It is taken to stand for that key, as in a map by ID.
@@ -217,6 +244,10 @@ func (r *run) swap(a, b *cell, how *choice) {
 
 // sort is an insertion sort, whose swaps are choices.
 func (r *run) sort(l *list, at token.Pos, isLess func(i, j int) value) {
+	// Nested loops have made more items than it takes to show an order, and each multiplies the worlds.
+	if n := len(l.items); n > 2 && l.items[0].at.IsValid() && !slices.ContainsFunc(l.items, func(c *cell) bool { return c.at != l.items[0].at }) {
+		l.items = []*cell{l.items[0], l.items[n-1]}
+	}
 	for i := 1; i < min(len(l.items), maxItems); i++ {
 		for j := i; j > 0; j-- {
 			r.swap(l.items[j-1], l.items[j], &choice{when: isLess(j, j-1), sortedAt: at})
@@ -249,6 +280,9 @@ func (r *run) field(v value, name string) value {
 		}
 		if isChoice(v) && r.step() {
 			return r.field(v, name)
+		}
+		if path := r.pathTo(typeOf(v), func(f field) bool { return f.name == name }, 0); len(path) > 1 {
+			return r.field(r.field(v, path[0].name), name)
 		}
 		if c := r.fieldCell(v, name); c != nil {
 			return r.read(c)

@@ -124,6 +124,11 @@ func (r *run) selector(a *activation, e *ast.SelectorExpr) value {
 		}
 		return r.declared(a, e, importPath)
 	}
+	if t := (goType{e.X, a.file}); r.isType(t) {
+		if d := r.ownMethod(t, e.Sel.Name); d.Node != nil {
+			return &function{file: d.File, decl: d.Node.(*ast.FuncDecl), takesReceiver: true}
+		}
+	}
 	x := r.eval(a, e.X)
 	if s := r.shapeOf(typeOf(x)); s.name != "" && r.pathTo(typeOf(x), func(f field) bool { return f.name == e.Sel.Name }, 0) == nil {
 		if method := r.method(x, e.Sel.Name); method != nil {

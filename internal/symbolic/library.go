@@ -114,7 +114,7 @@ func (r *run) onList(name string, args []value, at token.Pos) (result value, kno
 	case "Compact", "CompactFunc", "DeleteFunc", "Clip", "Grow":
 	case "Concat", "AppendSeq":
 		for _, more := range args[1:] {
-			l = r.copied(slice, l, r.asList(more))
+			l = r.joined(slice, l, r.asList(more), at)
 		}
 	case "Chunk":
 		l = r.listOf(iterator, l)

@@ -193,10 +193,19 @@ func (r *run) resultOfMethod(c outCall, chain []call, args []value) value {
 		return &symbol{op: c.name, args: append([]value{c.receiver}, args...), lossy: true}
 	case r.isRequest(c.receiver):
 		return &symbol{origin: input, at: c.at, what: "a request"}
+	case len(args) == 0 && r.isItem(c.receiver):
+		return &symbol{op: "." + c.name + "()", args: []value{c.receiver}}
 	}
 	result := lost(c.at, "a call of "+c.name)
 	result.calls = chain
 	return result
+}
+
+// isItem reports whether a value is of one of the module's own types, and differs from call to call.
+// Its methods without arguments are then taken to say what it is, as its fields do.
+func (r *run) isItem(v value) bool {
+	s, isSymbol := r.deref(v).(*symbol)
+	return isSymbol && r.shapeOf(s.typ).name != "" && (s.origin == parameter || s.origin == input || s.origin == unfollowed && s.calls == nil)
 }
 
 // isRequest reports whether a value is what a client sent, or a part of it.
@@ -206,7 +215,7 @@ func (r *run) isRequest(v value) bool {
 		return false
 	}
 	if s.origin == computed {
-		return slices.ContainsFunc(s.args, r.isRequest)
+		return hasPrefix(s.op, "encoding/", "bufio.") || slices.ContainsFunc(s.args, r.isRequest)
 	}
 	importPath := r.shapeOf(s.typ).importPath
 	isPart := s.origin == parameter && s.typ.expr == nil

@@ -79,7 +79,7 @@ func (r *run) keysIn(chain []call, s Statement) (keys [][]value) {
 	var columns [][]value
 	rows := 1
 	for _, column := range s.Key {
-		values := r.byPosition(chain, column, s.TakesList)
+		values := r.byPosition(chain, column, s)
 		if values == nil {
 			values = r.byName(chain, normal(column.Name), s.TakesList)
 		}
@@ -141,14 +141,14 @@ func (r *run) isContext(v value) bool {
 	return isSymbol && (r.shapeOf(s.typ).importPath == "context" || strings.HasPrefix(s.op, "context.") || s.typ.expr == nil && s.origin != computed)
 }
 
-func (r *run) byPosition(chain []call, column Column, takesList bool) []value {
+func (r *run) byPosition(chain []call, column Column, s Statement) []value {
 	sql, args, found := r.parameters(chain)
 	n := column.Argument
 	if n < 0 || sql.names != nil && sql.placeholderFor(normal(column.Name)) > 0 {
 		n = sql.placeholderFor(normal(column.Name))
 	}
 	if found && len(args) == 1 && 0 < n && n <= len(sql.names) {
-		return r.named(args[0].value, normal(sql.names[n-1]), takesList)
+		return r.named(args[0].value, normal(sql.names[n-1]), s.TakesList)
 	}
 	if !found || n <= 0 || n > len(args) || isSpread(args[len(args)-1].value) {
 		return nil
@@ -158,8 +158,8 @@ func (r *run) byPosition(chain []call, column Column, takesList bool) []value {
 		return r.valuesOf(r.asList(first.value))
 	}
 	values := []value{first.value}
-	for _, arg := range args[n:] {
-		if takesList && arg.at == first.at && first.at.IsValid() {
+	for i, arg := range args[n:] {
+		if s.TakesList && arg.at == first.at && first.at.IsValid() && (i+1)%max(1, s.RowWidth) == 0 {
 			values = append(values, arg.value)
 		}
 	}

@@ -224,7 +224,14 @@ func (r *run) forLoop(a *activation, s *ast.ForStmt, label string) {
 }
 
 func (r *run) rangeLoop(a *activation, s *ast.RangeStmt, label string) {
-	keys, values := r.rounds(r.eval(a, s.X), s.Pos())
+	over := r.eval(a, s.X)
+	r.through(over, func(v value) value {
+		if unknown, isSymbol := v.(*symbol); isSymbol && unknown.elements == nil && (r.shapeOf(unknown.typ).importPath != "" || unknown.typ.expr == nil) && hasFieldsOfKey(s) {
+			unknown.typ = goType{expr: &ast.MapType{}}
+		}
+		return v
+	})
+	keys, values := r.rounds(over, s.Pos())
 	r.loop(a, s, s.Body, label, func(round int) bool {
 		if round == len(keys.items) {
 			return false
@@ -235,6 +242,18 @@ func (r *run) rangeLoop(a *activation, s *ast.RangeStmt, label string) {
 		}
 		return true
 	})
+}
+
+// hasFieldsOfKey reports whether a loop's first variable is no index, which shows a map where its type is another module's.
+func hasFieldsOfKey(s *ast.RangeStmt) bool {
+	for node := range ast.Preorder(s.Body) {
+		if e, isSelector := node.(*ast.SelectorExpr); isSelector && s.Key != nil {
+			if name, isName := e.X.(*ast.Ident); isName && name.Name == source.LastName(s.Key) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // rounds returns what a range clause gives its first variable, and its second.

@@ -22,8 +22,8 @@ import (
 // The limits count steps and read no clock, so that the answer is the same everywhere.
 const (
 	stepsPerRun   = 200_000
-	stepsOffRoute = 30_000
-	stepsPerCall  = 3_000
+	stepsOffRoute = 60_000
+	stepsPerCall  = 10_000
 	maxDepth      = 6
 	maxRuns       = 40
 )
@@ -44,6 +44,8 @@ type Statement struct {
 	Key  []Column
 	// TakesList is set if the statement may be given several keys, and takes them in the order given.
 	TakesList bool
+	// RowWidth counts the parameters in one row of its VALUES list, if it has one.
+	RowWidth int
 }
 
 // A Column is a part of a key.
@@ -73,6 +75,8 @@ type Answer struct {
 	Varying []int
 	// InOneStatement is set if one run of the statement takes both keys.
 	InOneStatement bool
+	// AsTested is set if another test could give another answer.
+	AsTested bool
 	// Unread is set instead if the source of a frame is missing or does not parse.
 	Unread *model.Frame
 }
@@ -171,7 +175,7 @@ func (r *Reader) Order(q Question) Answer {
 	if v.varying == nil {
 		v.varying = []int{len(q.Want.Key) - 1}
 	}
-	return Answer{Order: v.order, Varying: v.varying, InOneStatement: v.inOneStatement}
+	return Answer{Order: v.order, Varying: v.varying, InOneStatement: v.inOneStatement, AsTested: s.askedTest}
 }
 
 func (r *Reader) sendsBatch(stops []stop) bool {

@@ -60,6 +60,9 @@ type symbol struct {
 	// rows is set for all the rows of a query.
 	rows *query
 
+	// isElement is set for an item of a list, which is data and no service.
+	isElement bool
+
 	// fields and elements are made when they are first used.
 	fields   map[string]*cell
 	elements value
@@ -136,6 +139,8 @@ type function struct {
 	closure  *ast.FuncLit
 	around   *activation
 	receiver value
+	// takesReceiver is set for a method expression, whose first argument is its receiver.
+	takesReceiver bool
 }
 
 // An external is a function of another module.

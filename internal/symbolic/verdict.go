@@ -37,12 +37,14 @@ func (r *Reader) waypoint(at token.Pos, text string) model.Waypoint {
 
 // An outcome is how two keys compare in one world.
 type outcome struct {
-	// signs has that of the first key less the second, for each column.
+	// signs has that of the first key less the second, or anySign, for each column.
 	signs []int
 	// first and second are the identities in the first column that differs, and role is what fixes their order, if anything.
 	first, second, role string
-	leaves              []*symbol
-	world               *world
+	// followed has the leaves of those columns that differ by nothing unfollowed.
+	leaves, followed []*symbol
+	sorts            []token.Pos
+	world            *world
 }
 
 // verdict looks at the keys that a run has sent.
@@ -56,7 +58,8 @@ func (r *run) verdict(q Question, routes [2][]stop) verdict {
 		return verdict{needsCaller: true}
 	}
 	v := verdict{reached: true}
-	if wants[0].key == nil || helds[0].key == nil {
+	isLost := func(s sending) bool { return slices.Contains(s.key, nil) }
+	if wants[0].key == nil || helds[0].key == nil || len(wants) > 1 && isLost(wants[0]) && isLost(wants[len(wants)-1]) {
 		v.needsCaller = true
 		if q.Held != nil || len(wants) > 1 && !r.areAlike(wants[0], wants[1]) {
 			v.order = r.keyOrder(model.Unfollowed, routes, r.waypoint(wants[0].by, "nothing shows which of this call's arguments is the key"))
@@ -96,7 +99,7 @@ func (r *run) verdict(q Question, routes [2][]stop) verdict {
 func hasOrigin(o origin) func(*symbol) bool { return func(s *symbol) bool { return s.origin == o } }
 
 func isShuffled(outcomes []outcome) bool {
-	return slices.ContainsFunc(outcomes, func(o outcome) bool { return len(o.world.shuffles) > 0 && len(o.world.sorts) == 0 })
+	return slices.ContainsFunc(outcomes, func(o outcome) bool { return len(o.world.shuffles) > 0 && o.sorts == nil })
 }
 
 // bestOf picks among the calls on a statement's line: the first that has the key, or else the last.
@@ -147,12 +150,14 @@ func (r *run) outcomes(helds, wants []sending, q Question) (all []outcome, fixed
 
 func (r *run) outcomeIn(w *world, held, want sending, all []sending, q Question) (o outcome, differ bool) {
 	o.world = w
+	o.sorts = w.sortsOf(held.key, want.key)
+	guards := append([]*guard{held.guard, want.guard}, r.forbidden...)
 	for column, y := range want.key[:min(len(want.key), len(held.key))] {
 		x := held.key[column]
 		if w.resolve(x) == nil || w.resolve(y) == nil {
 			return o, false
 		}
-		sign := w.relation(x, y)
+		sign := w.signOf(x, y, guards)
 		o.signs = append(o.signs, sign)
 		// Two rounds of an outer loop are taken to be for different items.
 		inGroup := func(s sending) bool { return s.turn != held.turn && s.key[column] == x }
@@ -165,11 +170,24 @@ func (r *run) outcomeIn(w *world, held, want sending, all []sending, q Question)
 		if !differ {
 			o.first, o.second, o.role = w.identity(x), w.identity(y), roleOf(w, x, y, normal(q.Want.Key[column].Name))
 		}
-		differ, o.leaves = true, slices.Concat(o.leaves, leavesOf(x, w), leavesOf(y, w))
+		xs, ys := leavesOf(x, w), leavesOf(y, w)
+		differ, o.leaves, o.followed = true, slices.Concat(o.leaves, xs, ys), append(o.followed, followedDifference(xs, ys)...)
 	}
 	wanted := w.identity(derive("key", want.key...))
 	isHeld := slices.ContainsFunc(all, func(s sending) bool { return s.turn < want.turn && w.identity(derive("key", s.key...)) == wanted })
 	return o, differ && !isHeld && w.allows(held.guard, r.forbidden) && w.allows(want.guard, r.forbidden)
+}
+
+// followedDifference returns the leaves that only one of two values has, if each has some and all were followed.
+func followedDifference(xs, ys []*symbol) []*symbol {
+	without := func(all, others []*symbol) []*symbol {
+		return slices.DeleteFunc(slices.Clone(all), func(s *symbol) bool { return s.origin == state || slices.Contains(others, s) })
+	}
+	xs, ys = without(xs, ys), without(ys, xs)
+	if both := slices.Concat(xs, ys); len(xs) > 0 && len(ys) > 0 && !slices.ContainsFunc(both, hasOrigin(unfollowed)) {
+		return both
+	}
+	return nil
 }
 
 // roleOf says what keeps two keys in one order without a comparison, or returns "".
@@ -218,7 +236,7 @@ func commonOrder(outcomes []outcome, key []Column) (by []model.SortKey, found bo
 	outcomes = slices.Clone(outcomes)
 	for len(outcomes) > 0 {
 		goes := func(column, sign int) bool {
-			return slices.ContainsFunc(outcomes, func(o outcome) bool { return o.signs[column] == sign })
+			return slices.ContainsFunc(outcomes, func(o outcome) bool { return o.signs[column] == sign || o.signs[column] == anySign })
 		}
 		column := 0
 		for column < len(outcomes[0].signs) && goes(column, -1) == goes(column, 1) {
@@ -243,16 +261,25 @@ func (r *run) disorder(outcomes []outcome, leaves []*symbol, q Question, routes 
 		return doubt(condition, "the keys are in order only under a condition")
 	}
 	if i := slices.IndexFunc(outcomes, func(o outcome) bool { return len(o.world.shuffles) > 0 }); i >= 0 {
-		from := outcomes[i].world.shuffles[0]
+		from := outcomes[i].world.shuffles[len(outcomes[i].world.shuffles)-1]
 		trail := append(sorts, r.waypoint(from.at, "the order comes from "+from.what+", and is random"))
 		slices.SortStableFunc(trail, func(a, b model.Waypoint) int { return count(a.File == b.File) * (a.Line - b.Line) })
 		return r.keyOrder(model.ByCaller, routes, trail...)
 	}
-	if i := slices.IndexFunc(leaves, hasOrigin(unfollowed)); i >= 0 {
+	// One column that is followed to its end shows the items' order.
+	followed := slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return o.followed == nil })
+	if _, isSorted := commonOrder(followed, q.Want.Key); !isSorted && slices.ContainsFunc(leaves, hasOrigin(unfollowed)) {
+		leaves = nil
+		for _, o := range followed {
+			leaves = append(leaves, o.followed...)
+		}
+	}
+	// Whatever order the items had, a sort by something else has undone it.
+	if i := slices.IndexFunc(leaves, hasOrigin(unfollowed)); i >= 0 && sorts == nil {
 		return doubt(leaves[i], "the trail ends at "+leaves[i].what)
 	}
 	// A table's own rows may well come in one order every time.
-	if i := slices.IndexFunc(leaves, func(s *symbol) bool { return s.row != nil && !s.row.of.isSingle && r.reads(s.row.of, q.Table) }); i >= 0 {
+	if i := slices.IndexFunc(leaves, func(s *symbol) bool { return s.row != nil && !s.row.of.isSingle && r.reads(s.row.of, q.Table) }); i >= 0 && sorts == nil {
 		return doubt(leaves[i], "the order is that of "+leaves[i].what+", which is not sorted by the key")
 	}
 	var trail []model.Waypoint
@@ -302,7 +329,7 @@ func (r *run) reads(q *query, table string) bool {
 
 func (r *run) sortsPassed(outcomes []outcome, text string) (trail []model.Waypoint) {
 	for _, o := range outcomes {
-		for _, at := range o.world.sorts {
+		for _, at := range o.sorts {
 			if sort := r.waypoint(at, text); !slices.Contains(trail, sort) {
 				trail = append(trail, sort)
 			}

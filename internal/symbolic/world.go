@@ -17,16 +17,20 @@ type world struct {
 	// relations has the sign of x - y, by the identities of x and y.
 	relations map[[2]string]int
 	truths    map[string]bool
-	// conditions has the unknown conditions that it has decided, shuffles the maps, and sorts the sorts that it has passed.
+	// conditions has the unknown conditions that it has decided, and shuffles the maps.
 	conditions, shuffles []*symbol
-	sorts                []token.Pos
+	// swaps has the choices of sorts that it has passed, outside any condition.
+	swaps       []*choice
+	inCondition int
 	// While it is peeking it decides nothing, and sets undecided if it would have to.
 	peeking, undecided bool
+	// pending is the first comparison that the latest peek could not make.
+	pending [2]string
 }
 
 // explore visits every world until told to stop, and reports whether there were few enough.
 func explore(numbers map[value]int, visit func(*world)) bool {
-	const maxWorlds = 2000
+	const maxWorlds = 500
 	var picks []int
 	for range maxWorlds {
 		w := &world{picks: picks, numbers: numbers, relations: map[[2]string]int{}, truths: map[string]bool{}}
@@ -57,8 +61,8 @@ func (w *world) resolve(v value) value {
 	for {
 		switch c := v.(type) {
 		case *choice:
-			if c.sortedAt.IsValid() && !w.peeking && !slices.Contains(w.sorts, c.sortedAt) {
-				w.sorts = append(w.sorts, c.sortedAt)
+			if c.sortedAt.IsValid() && w.inCondition == 0 {
+				w.swaps = append(w.swaps, c)
 			}
 			if v = c.otherwise; w.holds(c.when) != c.unless {
 				v = c.then
@@ -75,6 +79,8 @@ func (w *world) resolve(v value) value {
 }
 
 func (w *world) holds(v value) bool {
+	w.inCondition++
+	defer func() { w.inCondition-- }()
 	v = w.resolve(v)
 	if holds, known := truthOf(v); known {
 		return holds
@@ -182,7 +188,10 @@ func (w *world) decide(ids [2]string) int {
 	if sign, implied := w.implied(ids[0], ids[1], 0, []string{ids[0]}); implied {
 		return sign
 	}
-	if w.undecided = w.undecided || w.peeking; w.peeking {
+	if w.peeking {
+		if w.undecided = true; w.pending == [2]string{} {
+			w.pending = [2]string{min(ids[0], ids[1]), max(ids[0], ids[1])}
+		}
 		return 0
 	}
 	sign := w.pick(3) - 1
@@ -211,10 +220,56 @@ func (w *world) implied(from, to string, sign int, passed []string) (int, bool) 
 
 // peek returns whether a condition holds, if what has been decided settles that.
 func (w *world) peek(when value) (holds, settled bool) {
-	w.peeking, w.undecided = true, false
+	w.peeking, w.undecided, w.pending = true, false, [2]string{}
 	holds = w.holds(when)
 	w.peeking = false
 	return holds, !w.undecided
+}
+
+// sortsOf makes all the choices in two keys, and returns the sorts that put one before the other.
+func (w *world) sortsOf(first, second []value) (sorts []token.Pos) {
+	w.identity(derive("key", first...))
+	ofFirst := w.swaps
+	w.swaps = nil
+	w.identity(derive("key", second...))
+	for _, c := range w.swaps {
+		if slices.ContainsFunc(ofFirst, func(other *choice) bool { return other.when == c.when }) && !slices.Contains(sorts, c.sortedAt) {
+			sorts = append(sorts, c.sortedAt)
+		}
+	}
+	return sorts
+}
+
+// anySign stands for all three signs of a relation that nothing has decided.
+const anySign = 2
+
+// signOf returns the sign of x - y for two resolved values. It decides that only if one of some
+// guards turns on it, which keeps the worlds of a key of many columns few.
+func (w *world) signOf(x, y value, guards []*guard) int {
+	for {
+		w.peeking, w.undecided, w.pending = true, false, [2]string{}
+		sign := w.relation(x, y)
+		undecided, needed := w.undecided, w.pending
+		if w.peeking = false; !undecided {
+			return sign
+		}
+		if needed == [2]string{} { // A part of one is still to be chosen.
+			return w.relation(x, y)
+		}
+		if !slices.ContainsFunc(guards, func(g *guard) bool { return w.turnsOn(g, needed) }) {
+			return anySign
+		}
+		w.decide(needed)
+	}
+}
+
+func (w *world) turnsOn(g *guard, comparison [2]string) bool {
+	for ; g != nil; g = g.outer {
+		if _, settled := w.peek(g.when); !settled && w.pending == comparison {
+			return true
+		}
+	}
+	return false
 }
 
 // allows reports whether a place under a guard can be reached, for all that has been decided.

@@ -140,15 +140,7 @@ func withSecondElement(array string, argument int, changes map[int]change) strin
 
 // withSecondRow repeats the first row of a VALUES list, with arguments of its own.
 func withSecondRow(s model.Statement, lexemes []parser.Lexeme, changes map[int]change) model.Statement {
-	start := 1 + slices.IndexFunc(lexemes, func(l parser.Lexeme) bool { return l.Is("values") })
-	end := start
-	for depth := 0; end < len(lexemes) && (end == start || depth > 0); end++ {
-		if lexemes[end].Is("(") {
-			depth++
-		} else if lexemes[end].Is(")") {
-			depth--
-		}
-	}
+	start, end := firstRow(lexemes)
 	count := len(s.Args)
 	s.Args = append(s.Args, s.Args...)
 	second := changed(lexemes[start:end], s.Args, changes, func(n int) int { return n + count })

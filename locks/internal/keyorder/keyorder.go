@@ -26,7 +26,7 @@ type Feeds interface {
 // It reads no source unless the application's own code has locked a key by an argument.
 func Decide(edges []model.Edge, feeds Feeds) ([]model.Edge, []model.Note) {
 	d := decider{
-		feeds: feeds, answers: map[question]symbolic.Answer{}, varies: map[asked]bool{},
+		feeds: feeds, codes: map[*model.Site]string{}, answers: map[question]symbolic.Answer{}, varies: map[asked]bool{},
 		repeated: map[repetition]bool{}, unread: map[string]bool{}, lexemes: map[string][]parser.Lexeme{},
 	}
 	var firsts []int
@@ -54,12 +54,14 @@ type decider struct {
 	// repeated has the statements that the tests saw take two keys.
 	repeated map[repetition]bool
 	unread   map[string]bool
+	codes    map[*model.Site]string
 	lexemes  map[string][]parser.Lexeme
 	notes    []model.Note
 }
 
 type asked struct {
-	site  *model.Site
+	// code is the call site, without the test.
+	code  string
 	sql   string
 	class model.Class
 	feed  request.Feed
@@ -67,8 +69,10 @@ type asked struct {
 
 type question struct {
 	held, want asked
-	begin      *model.Site
+	begin      string
 	repeated   bool
+	// test is set for an answer that depends on it.
+	test *model.Site
 }
 
 type repetition struct {
@@ -126,11 +130,15 @@ func (d *decider) ask(e *model.Edge, held *statement, want statement, repeated b
 	if slices.ContainsFunc(e.Path.Example, beginsTransaction) {
 		q.Begin = e.Path.Site
 	}
-	id := question{want: want.asked, begin: q.Begin, repeated: repeated}
+	id := question{want: want.asked, begin: d.codeOf(q.Begin), repeated: repeated}
 	if held != nil {
 		q.Held, id.held = &held.Statement, held.asked
 	}
 	answer, known := d.answers[id]
+	if answer.AsTested {
+		id.test = want.Site
+		answer, known = d.answers[id]
+	}
 	if known {
 		return answer
 	}
@@ -145,6 +153,15 @@ func (d *decider) ask(e *model.Edge, held *statement, want statement, repeated b
 		})
 	}
 	return answer
+}
+
+func (d *decider) codeOf(site *model.Site) string {
+	code, known := d.codes[site]
+	if !known {
+		code = callsite.Code(site)
+		d.codes[site] = code
+	}
+	return code
 }
 
 func beginsTransaction(s model.Statement) bool {

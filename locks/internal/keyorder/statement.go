@@ -24,7 +24,7 @@ func (d *decider) statementOf(e *model.Edge, l *model.Lock) (s statement, isKeye
 	if !isFed || !isApplications(l.Site) {
 		return s, false
 	}
-	s.asked, s.Site, s.SQL = asked{l.Site, l.SQL, l.Class, feed}, l.Site, l.SQL
+	s.asked, s.Site, s.SQL = asked{d.codeOf(l.Site), l.SQL, l.Class, feed}, l.Site, l.SQL
 	var args []model.Argument
 	if l.At < len(e.Path.Example) {
 		s.SQL, args = e.Path.Example[l.At].SQL, e.Path.Example[l.At].Args
@@ -42,6 +42,9 @@ func (d *decider) statementOf(e *model.Edge, l *model.Lock) (s statement, isKeye
 		s.Key, inArray = append(s.Key, c), inArray || c.InArray
 	}
 	s.TakesList = s.keepsOrder() && isDirect(l) && (inArray && s.has("unnest") || !inArray && s.has("values"))
+	if start, end := firstRow(s.lexemes); start > 0 {
+		s.RowWidth = len(slices.DeleteFunc(slices.Clone(s.lexemes[start:end]), func(l parser.Lexeme) bool { return l.Param == 0 }))
+	}
 	return s, s.TakesList || !feed.Several && !inArray
 }
 
@@ -85,4 +88,18 @@ func (s statement) passesKeyOn(l *model.Lock) bool {
 
 func (s statement) comparesDirectly(c symbolic.Column) bool {
 	return slices.ContainsFunc(s.lexemes, func(l parser.Lexeme) bool { return l.Param == c.Argument && l.Column == c.Name })
+}
+
+// firstRow returns the bounds of the first row of a VALUES list. start is 0 if there is none.
+func firstRow(lexemes []parser.Lexeme) (start, end int) {
+	start = 1 + slices.IndexFunc(lexemes, func(l parser.Lexeme) bool { return l.Is("values") })
+	end = start
+	for depth := 0; end < len(lexemes) && (end == start || depth > 0); end++ {
+		if lexemes[end].Is("(") {
+			depth++
+		} else if lexemes[end].Is(")") {
+			depth--
+		}
+	}
+	return start, end
 }

@@ -70,7 +70,7 @@ type Lock struct {
 // A Feed says which of a statement's arguments give the first row its key. The zero Feed is for none.
 type Feed struct {
 	// Arguments has a [value.Value.Argument] for each column, which is 0 for a constant.
-	Arguments [4]int16
+	Arguments [8]int16
 	// Several is set if the statement had more keys.
 	Several bool
 }
