@@ -3,6 +3,7 @@ package locks
 import (
 	"slices"
 
+	"github.com/lockdep/lockdep/internal/source"
 	"github.com/lockdep/lockdep/locks/internal/held"
 )
 
@@ -56,9 +57,15 @@ func conflictOf(lock Lock, want held.Taken) (c Conflict, found bool) {
 func (s *Session) AdvisoryLocks() (forSession, isOnlyOne bool) {
 	for _, lock := range s.holds() {
 		forSession = forSession || lock.ForSession
-		isOnlyOne = isOnlyOne || lock.Mode == AdvisoryExclusive && (lock.ForSession || lock.NoWait) && lock.IsConstant
+		isOnlyOne = isOnlyOne || lock.Mode == AdvisoryExclusive && (lock.ForSession || lock.NoWait) && lock.IsConstant && !isUnlabelled(lock)
 	}
 	return forSession, isOnlyOne
+}
+
+// isUnlabelled reports whether a key varies, and is a class of its own only because nothing shows its purpose.
+func isUnlabelled(lock held.Taken) bool {
+	n := int(lock.Feed.Arguments[0])
+	return n > 0 && source.UnderTest().KeyOf(lock.Site, source.Argument{SQL: lock.SQL, Number: n}).Origin == source.Unlabelled
 }
 
 func (s *Session) holds() []held.Taken {

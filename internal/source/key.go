@@ -29,6 +29,8 @@ const (
 	// Anonymous is for a key that a test chose, that is made in one of several ways, or
 	// that is a bare number, which may be a hash worked out elsewhere.
 	Anonymous
+	// Unlabelled is for a key that varies, and has passed only through generic functions.
+	Unlabelled
 )
 
 // A Key is what is known of the advisory keys that one call sends.
@@ -58,7 +60,7 @@ func (t *Tree) KeyOf(site *model.Site, arg Argument) Key {
 	if name := cmp.Or(inputs(v), pastWrappers(frames)); name != "" {
 		return Key{Passed, name}
 	}
-	return Key{Origin: Anonymous}
+	return Key{Origin: Unlabelled}
 }
 
 // pattern writes the text that goes into a value, with * for what varies, if it has a word.

@@ -18,6 +18,7 @@ const lockSQL = "SELECT pg_advisory_xact_lock($1)"
 
 var origins = map[source.Origin]string{
 	source.Lost: "lost", source.Constant: "constant", source.Made: "made", source.Passed: "passed", source.Anonymous: "anonymous",
+	source.Unlabelled: "unlabelled",
 }
 
 // framesOf finds the lines that end in "// @label", and names each for its function.

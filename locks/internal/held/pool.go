@@ -13,8 +13,9 @@ import (
 type Taken struct {
 	model.Lock
 	NoWait, ForSession bool
-	// IsConstant is set for an advisory key that is the same in every call.
+	// IsConstant is set for an advisory key whose class has no other.
 	IsConstant bool
+	Feed       request.Feed
 }
 
 func (e *entry) held() model.Lock {
@@ -27,7 +28,7 @@ func (e *entry) held() model.Lock {
 func (t *Tracker) Held() (all []Taken) {
 	for e := range t.held.locks {
 		isConstant := e.Class.Kind == model.Advisory && (e.Class.Shape == "" && e.Class.Name != "" && e.Class.Name[0] != '(' || e.keys != 0 && e.Feed == request.Feed{})
-		all = append(all, Taken{e.held(), e.Flags.Has(request.NoWait), len(all) < len(t.held.session), isConstant})
+		all = append(all, Taken{e.held(), e.Flags.Has(request.NoWait), len(all) < len(t.held.session), isConstant, e.Feed})
 	}
 	return all
 }
