@@ -1,6 +1,7 @@
 package symbolic
 
 import (
+	"go/ast"
 	"go/token"
 	"slices"
 	"strings"
@@ -136,9 +137,14 @@ func (r *run) parameters(chain []call) (sql *sqlText, args []argument, found boo
 	return sql, args, found
 }
 
+// isContext tells a driver call's first argument from a statement. A program may have a context type of its own.
 func (r *run) isContext(v value) bool {
+	shape := r.shapeOf(typeOf(v))
+	if _, isInterface := shape.expr.(*ast.InterfaceType); isInterface || shape.isStruct() || shape.importPath != "" {
+		return true
+	}
 	s, isSymbol := v.(*symbol)
-	return isSymbol && (r.shapeOf(s.typ).importPath == "context" || strings.HasPrefix(s.op, "context.") || s.typ.expr == nil && s.origin != computed)
+	return isSymbol && (strings.HasPrefix(s.op, "context.") || s.typ.expr == nil && s.origin != computed)
 }
 
 func (r *run) byPosition(chain []call, column Column, s Statement) []value {
