@@ -91,6 +91,13 @@ func IsTestCode(f model.Frame) bool {
 	return isTestFile(f.File) || testSupport.MatchString(path.Base(path.Dir(f.File)))
 }
 
+// SupportsTests is like [IsTestCode], and also takes in all that lies under a directory of tests.
+func SupportsTests(f model.Frame) bool {
+	return IsTestCode(f) || !InOtherModule(f) && slices.ContainsFunc(strings.Split(path.Dir(f.File), "/"), func(dir string) bool {
+		return dir == "test" || dir == "tests" || dir == "e2e" || testSupport.MatchString(dir)
+	})
+}
+
 // isGenerated goes by the names that sqlc and other generators give their files.
 func isGenerated(f model.Frame) bool {
 	return strings.HasSuffix(f.File, ".sql.go") || strings.HasSuffix(f.File, ".gen.go")

@@ -60,7 +60,7 @@ func (n *nesting) hang(tree *source.Tree) (h model.Hang, waits bool) {
 	h = model.Hang{Holding: n.holding, Alone: n.isAlone || n.end == nil}
 	if n.isSpawned {
 		shared := callsite.SharedCalls(first, end)
-		if shared == 0 || callsite.IsTestCode(first[len(first)-shared]) {
+		if shared == 0 || callsite.SupportsTests(first[len(first)-shared]) {
 			return h, false
 		}
 		h.Wait, waits = tree.WaitFor(source.Goroutine{Go: n.spawn, Root: second[len(second)-1]}, first, end)

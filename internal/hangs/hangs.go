@@ -175,10 +175,10 @@ func isIgnored(c Call) bool { return c.Ignored || c.IgnoredSite || c.Sandbox }
 func (n *nesting) involvesTestCode() bool {
 	first, second := callsite.Frames(n.first), callsite.Frames(n.second)
 	if n.isSpawned {
-		return len(first) == 0 || len(second) == 0 || callsite.IsTestCode(first[0]) || callsite.IsTestCode(n.spawn) || slices.ContainsFunc(second, callsite.IsTestCode)
+		return len(first) == 0 || len(second) == 0 || callsite.SupportsTests(first[0]) || callsite.SupportsTests(n.spawn) || slices.ContainsFunc(second, callsite.SupportsTests)
 	}
 	shared := callsite.SharedCalls(first, second)
-	return shared == 0 || slices.ContainsFunc(slices.Concat(first[:len(first)-shared+1], second[:len(second)-shared+1]), callsite.IsTestCode)
+	return shared == 0 || slices.ContainsFunc(slices.Concat(first[:len(first)-shared+1], second[:len(second)-shared+1]), callsite.SupportsTests)
 }
 
 func put[K comparable, V any](m *map[K]V, key K, value V) {

@@ -74,6 +74,9 @@ func (r *run) enter(f *function, args []argument, at token.Pos, next awaited) va
 		r.offRoute, r.limit = append(r.offRoute, body), min(r.limit, r.steps+stepsPerCall, stepsOffRoute)
 		defer func() { r.offRoute, r.limit = r.offRoute[:len(r.offRoute)-1], outerLimit }()
 	}
+	if !offRoute && next.isGuessed() && r.turns == 0 {
+		r.unseenLock = r.lastLock
+	}
 	a := &activation{file: f.file, decl: f.decl, around: f.around, guard: r.guard, awaited: next}
 	receiver := f.receiver
 	if f.takesReceiver && len(args) > 0 {

@@ -36,7 +36,11 @@ func (s *search) from(routes [2][]stop, recorded []stop) verdict {
 	}
 	if n := len(recorded); n > 0 {
 		entry := withMakers(recorded, n-1)
-		callers = append(callers, s.from(extended(routes, recorded[entry:], false), recorded[:entry]))
+		caller := s.from(extended(routes, recorded[entry:], false), recorded[:entry])
+		if !caller.reached && own.isUnordered() { // The stack shows that it does get there, so the run has lost its way.
+			caller = own.doubted(s.waypoint(recorded[n-1].decl.Pos(), "the trail ends in "+recorded[n-1].decl.Name.Name))
+		}
+		callers = append(callers, caller)
 	}
 	// Another caller may have no transaction open, unless it has to pass one.
 	if n := len(recorded); own.order != nil && (n == 0 || !recorded[n-1].inside || takesTransaction(first.decl)) {

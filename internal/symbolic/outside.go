@@ -64,6 +64,7 @@ func (r *run) callOut(c outCall) value {
 		chain = append(slices.Clip(h.calls[max(0, len(h.calls)-maxChain):]), c.call)
 	}
 	r.noteSent(c, chain)
+	r.noteLock(c)
 	if result, isRead := r.readRows(c, chain); isRead {
 		return result
 	}

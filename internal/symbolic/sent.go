@@ -5,6 +5,8 @@ import (
 	"go/token"
 	"slices"
 	"strings"
+
+	"github.com/lockdep/lockdep/internal/parser"
 )
 
 // A sending is one time that a run reaches a statement, or one row of it.
@@ -47,6 +49,23 @@ func (r *run) noteSent(c outCall, chain []call) {
 				r.sent[i] = append(r.sent[i], s)
 			}
 		}
+	}
+}
+
+// noteLock follows what the transaction has locked before the first sending.
+func (r *run) noteLock(c outCall) {
+	locks := func(arg argument) bool {
+		sql := r.sqlOf(textOf(arg.value))
+		return sql.isStatement() && slices.ContainsFunc(sql.lexemes, func(l parser.Lexeme) bool {
+			return l.Is("update") || l.Is("delete") || strings.Contains(l.Text, "advisory")
+		})
+	}
+	switch {
+	case r.turns > 0:
+	case hasPrefix(c.name, "Begin", "Commit", "Transaction", "RunInTx"):
+		r.lastLock, r.unseenLock = token.NoPos, token.NoPos
+	case isDriverMethod(c.name) && slices.ContainsFunc(c.args, locks):
+		r.lastLock = c.at
 	}
 }
 

@@ -107,6 +107,9 @@ type run struct {
 	inTestData int
 	// usedState is set once a list has come from a field of the receiver.
 	usedState bool
+	// lastLock is the transaction's latest call that locks rows or keys. unseenLock is such a
+	// call in a caller that no test ran, so that no edge holds its lock.
+	lastLock, unseenLock token.Pos
 }
 
 func (r *run) step() bool {

@@ -92,6 +92,9 @@ func (r *run) verdict(q Question, routes [2][]stop) verdict {
 	default:
 		v.order = r.disorder(outcomes, leaves, q, routes)
 		v.needsCaller = !isShuffled(outcomes) && (slices.ContainsFunc(leaves, hasOrigin(parameter)) || r.usedState && v.order.Chooser == model.Unfollowed)
+		if v.isUnordered() && r.unseenLock.IsValid() {
+			v = v.doubted(r.waypoint(r.unseenLock, "a caller that no test runs takes this lock first, which may keep its copies apart"))
+		}
 	}
 	return v
 }

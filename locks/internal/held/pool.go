@@ -43,7 +43,7 @@ func (t *Tracker) Released(taker *model.Site) {
 		}
 		lock.returned = true
 		frames := slices.Concat(callsite.Innermost(lock.statement.Site), callsite.Innermost(taker))
-		if len(frames) < 2 || slices.ContainsFunc(frames, callsite.IsTestCode) {
+		if len(frames) < 2 || slices.ContainsFunc(frames, callsite.SupportsTests) {
 			t.collector.noteAt(lock.statement, model.Note{
 				Kind: model.LeftHeld, Message: fmt.Sprintf("the connection went back to its pool still holding %s", lock.Class),
 				Remedy: "Unlock it on the same connection, or use pg_advisory_xact_lock.",
