@@ -314,7 +314,7 @@ func (r *run) composite(a *activation, e *ast.CompositeLit, t goType) value {
 	}
 	_, isMap := shape.expr.(*ast.MapType)
 	_, isArray := shape.expr.(*ast.ArrayType)
-	l, m, fields := &list{typ: t}, &mapping{typ: t}, shape.fields()
+	l, m, fields := &list{typ: t}, &mapping{typ: t}, r.fieldsOf(shape)
 	s := &record{typ: t, guard: r.guard}
 	for i, item := range e.Elts {
 		pair, isPair := item.(*ast.KeyValueExpr)

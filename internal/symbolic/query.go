@@ -238,7 +238,7 @@ func (r *run) collect(c outCall, rows, convert value) value {
 			return r.wholeRow(r.nextRow(q), t)
 		}
 		next, s := r.nextRow(q), &record{typ: t}
-		for i, f := range r.shapeOf(t).fields() {
+		for i, f := range r.fieldsOf(r.shapeOf(t)) {
 			r.ownField(s, f).value = r.typed(next.nth(i), f.typ)
 		}
 		return s

@@ -30,8 +30,9 @@ const (
 
 // A Reader answers questions about one tree. It is not safe for concurrent use.
 type Reader struct {
-	tree  *source.Tree
-	texts map[string]*sqlText
+	tree   *source.Tree
+	texts  map[string]*sqlText
+	fields map[*ast.StructType][]field
 }
 
 // NewReader returns a reader that takes a tree for its own.

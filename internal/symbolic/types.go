@@ -158,10 +158,11 @@ type field struct {
 	embedded bool
 }
 
-func (s shape) fields() (fields []field) {
+func (r *Reader) fieldsOf(s shape) []field {
 	structure, isStruct := s.expr.(*ast.StructType)
-	if !isStruct {
-		return nil
+	fields, known := r.fields[structure]
+	if !isStruct || known {
+		return fields
 	}
 	for _, f := range structure.Fields.List {
 		names := f.Names
@@ -172,6 +173,7 @@ func (s shape) fields() (fields []field) {
 			fields = append(fields, field{name.Name, goType{f.Type, s.file}, normal(columnOf(f.Tag, name.Name)), f.Names == nil})
 		}
 	}
+	put(&r.fields, structure, fields)
 	return fields
 }
 
@@ -192,13 +194,13 @@ func columnOf(quoted *ast.BasicLit, name string) string {
 
 // normal spells a column and its Go field alike.
 func normal(name string) string {
-	return strings.ToLower(strings.NewReplacer("_", "", `"`, "").Replace(name))
+	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), `"`, ""))
 }
 
 // pathTo returns the fields that lead to one that passes a test, through embedded structs.
 func (r *Reader) pathTo(t goType, isWanted func(field) bool, depth int) []field {
 	const maxDepth = 4
-	fields := r.shapeOf(t).fields()
+	fields := r.fieldsOf(r.shapeOf(t))
 	if i := slices.IndexFunc(fields, isWanted); i >= 0 {
 		return fields[i : i+1]
 	}
@@ -233,7 +235,7 @@ func receiverOf(node ast.Node) string {
 // implements reports whether a method's receiver has all the methods that an interface lists.
 func (r *Reader) implements(method source.Declaration, of *ast.InterfaceType) bool {
 	receiver := goType{method.Node.(*ast.FuncDecl).Recv.List[0].Type, method.File}
-	hasEmbedded := slices.ContainsFunc(r.shapeOf(receiver).fields(), func(f field) bool { return f.embedded })
+	hasEmbedded := slices.ContainsFunc(r.fieldsOf(r.shapeOf(receiver)), func(f field) bool { return f.embedded })
 	return !slices.ContainsFunc(of.Methods.List, func(f *ast.Field) bool {
 		signature, isMethod := f.Type.(*ast.FuncType)
 		if !isMethod {
@@ -246,7 +248,7 @@ func (r *Reader) implements(method source.Declaration, of *ast.InterfaceType) bo
 
 // isPlainData tells a request or a model, which its caller fills in, from a service.
 func (r *Reader) isPlainData(t goType) bool {
-	return !slices.ContainsFunc(r.shapeOf(t).fields(), func(f field) bool {
+	return !slices.ContainsFunc(r.fieldsOf(r.shapeOf(t)), func(f field) bool {
 		s := r.shapeOf(f.typ)
 		_, isPointer := f.typ.expr.(*ast.StarExpr)
 		_, isFunction := s.expr.(*ast.FuncType)
