@@ -157,6 +157,9 @@ func (r *run) sourceOfElements(s *symbol) *symbol {
 		r.usedState = r.usedState || s.origin == state
 		return whole
 	case computed:
+		if s.what != "" {
+			return lost(s.at, s.what)
+		}
 		for _, leaf := range leavesOf(s, nil) {
 			if leaf.origin != state {
 				return r.sourceOfElements(leaf)

@@ -194,12 +194,19 @@ func (r *run) resultOfMethod(c outCall, chain []call, args []value) value {
 		return &symbol{op: c.name, args: append([]value{c.receiver}, args...), lossy: true}
 	case r.isRequest(c.receiver):
 		return &symbol{origin: input, at: c.at, what: "a request"}
+	case len(args) == 1 && !c.isMethod && r.isArgument(args[0]): // A wrapper converts each for its driver.
+		return &symbol{op: c.name, args: args, at: c.at, what: "a call of " + c.name}
 	case len(args) == 0 && r.isItem(c.receiver):
 		return &symbol{op: "." + c.name + "()", args: []value{c.receiver}}
 	}
 	result := lost(c.at, "a call of "+c.name)
 	result.calls = chain
 	return result
+}
+
+// isArgument reports whether a value may be one of a statement's: it is plain, or of any type.
+func (r *run) isArgument(v value) bool {
+	return r.isScalar(v) || source.LastName(r.shapeOf(typeOf(v)).expr) == "any"
 }
 
 // isItem reports whether a value is of one of the module's own types, and differs from call to call.

@@ -115,7 +115,9 @@ func (d *decider) explain(e *model.Edge, want statement) (repeats bool) {
 		case held.passesKeyOn(&l) && want.passesKeyOn(&e.Want):
 			answer = d.ask(e, &held, want, true)
 		}
-		if answer.Order != nil {
+		// Rows with placeholders are there to be filled with others, so only the tests' order speaks for them.
+		isExample := answer.Order != nil && answer.Order.Rule == model.Constants && want.asked.feed.Several && want.RowWidth > 0
+		if answer.Order != nil && !isExample {
 			e.Held = slices.Clone(e.Held)
 			e.Held[i].Source = answer.Order
 			d.markVarying(e, answer.Order)
