@@ -163,7 +163,7 @@ func (t *Tracker) nest(h *hold, second Call, d callsite.Descent, n nesting) {
 		return
 	}
 	hasSessionLock, isOnlyOne := h.conn.session.AdvisoryLocks()
-	n.isAlone, n.assumed = n.isAlone || isOnlyOne, n.assumed && !(hasSessionLock && n.holding == model.Acquired)
+	n.isAlone, n.assumed = n.isAlone || isOnlyOne, n.assumed && (!hasSessionLock || n.holding != model.Acquired)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	put(&h.nestings, n.nestingID, &n)

@@ -71,7 +71,7 @@ func (t *Tree) LoopsForEver(taken model.Frame, frames []model.Frame) bool {
 	return slices.ContainsFunc(frames, func(f model.Frame) bool {
 		_, function := t.functionOf(f)
 		return function != nil && slices.ContainsFunc(within[ast.Stmt](function), func(s ast.Stmt) bool {
-			return t.spans(s, f.Line) && !(f.File == taken.File && t.spans(s, taken.Line)) && isEndless(s)
+			return t.spans(s, f.Line) && (f.File != taken.File || !t.spans(s, taken.Line)) && isEndless(s)
 		})
 	})
 }

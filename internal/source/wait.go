@@ -115,8 +115,7 @@ func (t *Tree) waitsFor(s spawn) (waits []ast.Node) {
 		name, isName := ast.Unparen(e).(*ast.Ident)
 		return isName && slices.ContainsFunc(within[*ast.Ident](s.node), func(used *ast.Ident) bool { return DeclarationOf(used) != nil && isVariable(used, name) })
 	}
-	var visit func(ast.Node) bool
-	visit = func(node ast.Node) bool {
+	visit := func(node ast.Node) bool {
 		isLater := node != nil && node.Pos() >= s.node.End()
 		switch node := node.(type) {
 		case *ast.GoStmt:

@@ -265,7 +265,7 @@ func (r *run) disorder(outcomes []outcome, leaves []*symbol, q Question, routes 
 	}
 	if i := slices.IndexFunc(outcomes, func(o outcome) bool { return len(o.world.shuffles) > 0 }); i >= 0 {
 		from := outcomes[i].world.shuffles[len(outcomes[i].world.shuffles)-1]
-		trail := append(sorts, r.waypoint(from.at, "the order comes from "+from.what+", and is random"))
+		trail := slices.Concat(sorts, []model.Waypoint{r.waypoint(from.at, "the order comes from "+from.what+", and is random")})
 		slices.SortStableFunc(trail, func(a, b model.Waypoint) int { return count(a.File == b.File) * (a.Line - b.Line) })
 		return r.keyOrder(model.ByCaller, routes, trail...)
 	}

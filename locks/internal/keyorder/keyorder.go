@@ -109,7 +109,7 @@ func (d *decider) explain(e *model.Edge, want statement) (repeats bool) {
 		held, isKeyed := d.statementOf(e, &l)
 		var answer symbolic.Answer
 		switch {
-		case !isKeyed || l.Order.Sorted || l.Exact || l.At == e.Want.At && !(isSame && want.TakesList):
+		case !isKeyed || l.Order.Sorted || l.Exact || l.At == e.Want.At && (!isSame || !want.TakesList):
 		case isSame:
 			answer = d.ask(e, nil, want, true)
 		case held.passesKeyOn(&l) && want.passesKeyOn(&e.Want):
