@@ -52,7 +52,7 @@ func mayGuard(l *model.Lock) bool { return l.Class.Kind != model.Table || l.Mode
 
 // describeContended is [describe] for a lock that is wanted, or waited for.
 func describeContended(text []byte, l *model.Lock) []byte {
-	text = appendWords(describe(text, l), cascadeOf(l), strconv.FormatBool(l.Written))
+	text = appendWords(describe(text, l), cascadeOf(l), strconv.FormatBool(l.Written), strconv.FormatBool(isChildCheck(l)))
 	for _, instance := range l.Instances {
 		// An exact lock meets only its own instances, so they are no mere example.
 		if l.Exact && len(instance) > 0 {

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/lockdep/lockdep/internal/span"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -94,7 +95,13 @@ func (j *judge) isDeclaredGuard(x, y *model.Lock) bool {
 }
 
 // isOneInstance reports whether two locks of a class are sure to be held on the same instance.
-func isOneInstance(x, y *model.Lock) bool { return !x.NoGuard && !y.NoGuard && shareInstance(x, y) }
+func isOneInstance(x, y *model.Lock) bool {
+	return !x.NoGuard && !y.NoGuard && shareInstance(x, y) && !areSpansApart(x, y)
+}
+
+func areSpansApart(a, b *model.Lock) bool {
+	return slices.ContainsFunc(a.Pins, span.Is) && pinsDiffer(a, b)
+}
 
 // conflicts yields each pair of locks that two edges hold on one class, in modes that conflict.
 func conflicts(a, b *edge) iter.Seq2[*model.Lock, *model.Lock] {
@@ -153,6 +160,9 @@ func mayBeOneInstance(a, b *step) bool {
 	if cascade := cascadeOf(want); cascade != "" && cascade == cascadeOf(held) {
 		return false // both would have to hold the row's one parent
 	}
+	if isChildCheck(want) && !held.Written || areSpansApart(want, held) {
+		return false
+	}
 	isKey := want.Mode == model.UniqueKey
 	if exact := want.Exact && held.Exact || isKey && (want.Exact || held.Exact); exact && (!shareInstance(want, held) || isKey && isCopy(a, b) && !isDeferredKey(want)) {
 		return false
@@ -177,6 +187,10 @@ func mayBeOneInstance(a, b *step) bool {
 		return !blockedOn(nil)
 	}
 	return slices.ContainsFunc(held.Instances, func(i model.Instance) bool { return !blockedOn(i) })
+}
+
+func isChildCheck(l *model.Lock) bool {
+	return len(l.Through) > 0 && l.Through[len(l.Through)-1].Kind == model.ChildCheck
 }
 
 // cascadeOf returns the foreign key whose action takes a lock on rows, if one does.

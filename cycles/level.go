@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lockdep/lockdep/internal/span"
 	"github.com/lockdep/lockdep/internal/witness"
 	"github.com/lockdep/lockdep/locks/model"
 )
@@ -174,7 +175,7 @@ func (s *step) isUncertain() bool {
 
 func pinsDiffer(a, b *model.Lock) bool {
 	return slices.ContainsFunc(a.Pins, func(x model.Pin) bool {
-		return slices.ContainsFunc(b.Pins, func(y model.Pin) bool { return x.Column == y.Column && x.Value != y.Value })
+		return slices.ContainsFunc(b.Pins, func(y model.Pin) bool { return span.Contradict(x, y) })
 	})
 }
 

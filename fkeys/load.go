@@ -42,7 +42,7 @@ func (c *Catalog) readTables(query catalog.Query, oids []OID, indexes map[OID]OI
 	if len(oids) == 0 {
 		return nil, nil
 	}
-	tables, err := query.ReadTables(oids, 0)
+	tables, err := query.ReadTables(oids, 0, false)
 	if err != nil {
 		return nil, err
 	}

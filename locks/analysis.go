@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/internal/parser"
@@ -94,6 +95,15 @@ func (a *analyser) analyse(t *transaction) {
 func (a *analyser) beginPath(statements []*executed, needsBegin bool) {
 	first, watchesDDL := statements[0].Caller, a.ledger.catalog.WatchesDDL.Load()
 	migration := slices.ContainsFunc(statements, isMigration)
+	if migration && !watchesDDL {
+		isLive, looksLive := liveness(statements)
+		if migration = !isLive; looksLive && !first.ignored() {
+			a.ledger.Note(Note{
+				Kind: Unreadable, Site: first.Site, Message: "a transaction writes rows and then runs DDL, so it was taken for a migration and left out",
+				Remedy: "If production runs it, set LOCKDEP_DDL=1.",
+			})
+		}
+	}
 	preface := a.tracker.SessionStatements()
 	a.keys.BeginPath(len(preface) > 0)
 	for i, s := range preface {
@@ -117,8 +127,6 @@ func (a *analyser) beginPath(statements []*executed, needsBegin bool) {
 		},
 	})
 }
-
-func isMigration(x *executed) bool { return x.statement.IsMigration() }
 
 // codeOf identifies a site apart from the test that led to it.
 func (p *path) codeOf(site *Site) (code request.Digest) {
@@ -156,10 +164,11 @@ func (a *analyser) guarded(f func()) {
 }
 
 func (a *analyser) runAll(statements []*executed) {
+	const dataException = "22"
 	for _, x := range statements {
 		s := &held.Statement{
 			Site: x.Caller.Site, ID: request.DigestOf(x.Caller.Site), Code: a.path.codeOf(x.Caller.Site),
-			At: a.path.next, Ignored: x.Caller.Ignored, Failed: x.SQLState != "", Source: x,
+			At: a.path.next, Ignored: x.Caller.Ignored, Failed: x.SQLState != "", FailedLate: strings.HasPrefix(x.SQLState, dataException), Source: x,
 		}
 		if a.path.migration { // All its statements come from one line of a migration tool.
 			s.ID, s.Code = s.ID.Mix(request.DigestOf(x.sql())), s.Code.Mix(request.DigestOf(x.sql()))

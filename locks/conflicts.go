@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/internal/source"
+	"github.com/lockdep/lockdep/internal/span"
 	"github.com/lockdep/lockdep/locks/internal/held"
 )
 
@@ -47,7 +48,7 @@ func conflictOf(lock Lock, want held.Taken) (c Conflict, found bool) {
 	}
 	same := lock.Class.Kind == Table || slices.ContainsFunc(want.Instances, func(i Instance) bool { return slices.ContainsFunc(lock.Instances, i.Is) })
 	pinnedApart := slices.ContainsFunc(want.Pins, func(a Pin) bool {
-		return slices.ContainsFunc(lock.Pins, func(b Pin) bool { return a.Column == b.Column && a.Value != b.Value })
+		return slices.ContainsFunc(lock.Pins, func(b Pin) bool { return span.Contradict(a, b) })
 	})
 	return Conflict{lock, want.Lock, same && !lock.NoGuard}, same || !lock.Exact && !want.Exact && !pinnedApart
 }

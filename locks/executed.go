@@ -47,7 +47,7 @@ func (x *executed) omitLargeArguments() {
 // size estimates the memory that x keeps alive.
 func (x *executed) size() int {
 	const perExecution, perValue, perParsedByte = 256, 48, 30
-	size := perExecution + len(x.sql())
+	size := perExecution + len(x.sql()) + len(x.Copied)
 	if len(x.Plan.sql) > maxParsedTwice && x.Plan.err == nil { // A short text's tree is usually shared.
 		size += perParsedByte * len(x.sql())
 	}
@@ -83,7 +83,7 @@ func (x *executed) count() int {
 
 // forRules returns the statement as package infer takes it.
 func (x *executed) forRules() *infer.Statement {
-	s := &infer.Statement{Statement: x.statement, Names: *x.names, Sent: x, Count: x.count(), SQLState: x.SQLState, Ignored: x.Caller.Ignored}
+	s := &infer.Statement{Statement: x.statement, Names: *x.names, Sent: x, Count: x.count(), SQLState: x.SQLState, Ignored: x.Caller.Ignored, Copied: x.Copied}
 	for _, column := range x.Answer {
 		values := make([]value.Value, len(column.Values))
 		for i, datum := range column.Values {

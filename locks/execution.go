@@ -55,6 +55,8 @@ type Execution struct {
 	Templates []string
 	// Answer has the columns of the result set that the session keeps.
 	Answer []AnswerColumn
+	// Copied has the start of the data of a COPY FROM STDIN.
+	Copied []byte
 	// Tag is the command tag, and SQLState the error's code.
 	Tag, SQLState string
 	// Done is, for a BEGIN, the Done channel of its caller's context. It may be nil.

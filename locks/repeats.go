@@ -31,7 +31,7 @@ func (p *path) outlineOf(t *transaction, statements []*executed) request.Digest 
 		outline, seen = outline.Mix(request.Digest(first)), append(seen, text)
 	}
 	for _, x := range statements {
-		if x.size() > maxExampleBytes || x.omitted != nil || x.Templates != nil || x.SQLState != "" || x.Caller.ignored() {
+		if x.size() > maxExampleBytes || x.omitted != nil || x.Copied != nil || x.Templates != nil || x.SQLState != "" || x.Caller.ignored() {
 			return 0
 		}
 		outline = outline.Mix(p.codeOf(x.Caller.Site)).Mix(x.names.Digest()).Mix(request.DigestOf([...]string{x.sql(), x.Tag}))

@@ -22,6 +22,11 @@ type Probe struct {
 	Referenced []OID
 }
 
+// IsEmpty reports whether it lists nothing.
+func (p Probe) IsEmpty() bool {
+	return len(p.Tables)+len(p.Functions)+len(p.TableOIDs)+len(p.FunctionOIDs)+len(p.Dependents)+len(p.Referenced) == 0
+}
+
 // An Object is a table or function that a check found.
 type Object struct {
 	OID     OID     `json:"oid"`

@@ -4,4 +4,6 @@ from the rest, and give up soon. With no search path they qualify every name, so
 the texts mean the same on every connection.
 */ -}}
 SET LOCAL lock_timeout = '20ms'; /* lockdep */ SET LOCAL search_path = '';
-/* lockdep */ SELECT pg_catalog.to_json(ARRAY[{{range $i, $d := .}}{{if $i}}, {{end}}pg_catalog.{{.Function}}({{.OID}}){{end}}])
+/* lockdep */ SELECT pg_catalog.to_json(ARRAY[{{range $i, $d := .}}{{if $i}}, {{end}}
+{{- if .Column}}(SELECT pg_catalog.pg_get_expr(adbin, adrelid) FROM pg_catalog.pg_attrdef WHERE adrelid = {{.OID}} AND adnum = {{.Column}})
+{{- else}}pg_catalog.{{.Function}}({{.OID}}){{end}}{{end}}])

@@ -16,14 +16,53 @@ type VersionedTable struct {
 	Ancestors []string `json:"ancestors"`
 	// List is set for a partition by list. Column is empty for an expression, and Bound is the FOR VALUES clause.
 	List struct{ Column, Bound string } `json:"list"`
-	// DeferrableKeys says of each deferrable unique constraint whether it is initially deferred.
-	DeferrableKeys map[string]bool `json:"-"`
+	// Details has an entry for each column.
+	Details []ColumnDetail `json:"-"`
+	// Indexes has the keys and the exclusion constraints.
+	Indexes []Index `json:"indexes"`
+	// HasHeirs is set if it may have partitions or inheritance children.
+	HasHeirs bool `json:"hasHeirs"`
+	// PartitionKey has "" for an expression.
+	PartitionKey []string `json:"-"`
+	// CheckCalls has the functions that its CHECK constraints call, other than built-in ones.
+	// PoliciesCall is set if its row-level security calls any.
+	CheckCalls   []OID `json:"checkCalls"`
+	PoliciesCall bool  `json:"policiesCall"`
+	// Unvalidated has the parents of the foreign keys that are not valid or not enforced. It is read only for DDL.
+	Unvalidated map[string]OID `json:"unvalidated"`
 	// IndexOf is set when the relation is an index, and is its table.
 	IndexOf OID `json:"indexOf"`
 	// Incomplete is set when another session's lock kept a definition from being read.
 	Incomplete bool `json:"-"`
 	// Numbers has the columns of References.
 	Numbers KeyNumbers `json:"-"`
+}
+
+// A ColumnDetail says how a column gets its value, and how that compares.
+type ColumnDetail struct {
+	Identity bool `json:"identity"`
+	// Computed is set for a stored generated column.
+	Computed bool `json:"computed"`
+	// Expression is the default. That of a computed column is read only if a key has the column.
+	Expression string `json:"-"`
+	// IgnoresCase is set for a collation that is not deterministic.
+	IgnoresCase bool `json:"ignoresCase"`
+}
+
+// An Index is one in which writers wait for each other.
+type Index struct {
+	Key
+	OID              OID   `json:"oid"`
+	Unique           bool  `json:"unique"`
+	NullsNotDistinct bool  `json:"nullsNotDistinct"`
+	Numbers          []int `json:"numbers"`
+	Constraint       struct {
+		Deferrable, Deferred bool
+		// Operators has those of an exclusion constraint, such as "=(integer,integer)".
+		Operators []string
+	} `json:"constraint"`
+	// Definition is the CREATE INDEX statement of one that has a predicate or an expression.
+	Definition string `json:"-"`
 }
 
 // KeyNumbers has the columns of foreign keys by number, under each key's OID.
@@ -97,13 +136,17 @@ func (c columnNames) of(numbers []int) []string {
 type (
 	tableRow struct {
 		VersionedTable
-		Keys []struct {
-			Key
-			Numbers []int `json:"numbers"`
-			// Deferred is nil unless the key is deferrable.
-			Deferred *bool `json:"deferred"`
-		} `json:"keys"`
-		Triggers []*triggerRow `json:"triggers"`
+		Columns []struct {
+			Column
+			ColumnDetail
+			Default struct {
+				Text   string
+				IsCall bool
+				Calls  []OID
+			} `json:"default"`
+		} `json:"columns"`
+		PartitionNumbers []int         `json:"partitionNumbers"`
+		Triggers         []*triggerRow `json:"triggers"`
 	}
 	triggerRow struct {
 		Trigger
@@ -127,44 +170,65 @@ type (
 
 // ReadTables reads the tables that exist. Planning the query costs as much as
 // reading a dozen, so it can read some ahead: those made next in the last one's schema.
-func (q Query) ReadTables(oids []OID, ahead int) ([]*VersionedTable, error) {
+func (q Query) ReadTables(oids []OID, ahead int, forDDL bool) ([]*VersionedTable, error) {
 	rows, err := ask[[]*tableRow](q, "tables.sql", struct {
-		OIDs  []OID
-		Last  OID
-		Ahead int
-	}{oids, slices.Max(oids), ahead})
+		OIDs   []OID
+		Last   OID
+		Ahead  int
+		ForDDL bool
+	}{oids, slices.Max(oids), ahead, forDDL})
 	tables := make([]*VersionedTable, len(rows))
 	var texts []definition
 	for i, row := range rows {
-		t := row.table()
-		for _, trigger := range t.Triggers {
-			if trigger.Conditional {
-				texts = append(texts, definition{"pg_get_triggerdef", trigger.OID, &trigger.Definition})
-			}
-		}
-		if t.Kind == View || t.Kind == MaterializedView {
-			texts = append(texts, definition{"pg_get_viewdef", t.OID, &t.Definition})
-		}
-		tables[i] = t
+		tables[i] = row.table()
+		texts = append(texts, tables[i].definitions()...)
 	}
 	q.readDefinitions(texts)
 	for _, t := range tables {
-		t.Incomplete = (t.Kind == View || t.Kind == MaterializedView) && t.Definition == "" ||
-			slices.ContainsFunc(t.Triggers, func(trigger *Trigger) bool { return trigger.Conditional && trigger.Definition == "" })
+		t.Incomplete = slices.ContainsFunc(t.definitions(), func(d definition) bool { return *d.into == "" })
 	}
 	return tables, err
 }
 
-func (row *tableRow) table() *VersionedTable {
-	t, columns := row.VersionedTable, columnNames(row.Columns)
-	t.DeferrableKeys = map[string]bool{}
-	for _, key := range row.Keys {
-		if key.Deferred != nil {
-			t.DeferrableKeys[key.Name] = *key.Deferred
+// definitions lists the texts that only a lock on the table can give.
+func (t *VersionedTable) definitions() (texts []definition) {
+	for _, trigger := range t.Triggers {
+		if trigger.Conditional {
+			texts = append(texts, definition{Function: "pg_get_triggerdef", OID: trigger.OID, into: &trigger.Definition})
 		}
-		key.Columns = columns.of(key.Numbers)
-		t.Keys = append(t.Keys, key.Key)
 	}
+	if t.Kind == View || t.Kind == MaterializedView {
+		texts = append(texts, definition{Function: "pg_get_viewdef", OID: t.OID, into: &t.Definition})
+	}
+	for i := range t.Indexes {
+		if index := &t.Indexes[i]; !index.NamesRows() {
+			texts = append(texts, definition{Function: "pg_get_indexdef", OID: index.OID, into: &index.Definition})
+		}
+	}
+	for i, column := range t.Columns {
+		if t.Details[i].Computed && (slices.ContainsFunc(t.Indexes, func(index Index) bool { return slices.Contains(index.Columns, column.Name) }) ||
+			slices.ContainsFunc(t.References, func(key *ForeignKey) bool { return slices.Contains(key.Columns, column.Name) })) {
+			texts = append(texts, definition{OID: t.OID, Column: column.Number, into: &t.Details[i].Expression})
+		}
+	}
+	return texts
+}
+
+func (row *tableRow) table() *VersionedTable {
+	t := row.VersionedTable
+	for _, c := range row.Columns {
+		readsSetting := strings.Contains(c.Default.Text, "current_setting(") && !strings.Contains(c.Default.Text, "nextval(")
+		c.Calls, c.Expression, c.Generated = c.Default.Calls, c.Default.Text, c.Identity || c.Default.IsCall && !readsSetting
+		t.Columns, t.Details = append(t.Columns, c.Column), append(t.Details, c.ColumnDetail)
+	}
+	columns := columnNames(t.Columns)
+	for i := range t.Indexes {
+		index := &t.Indexes[i]
+		if index.Columns = columns.of(index.Numbers); index.Unique {
+			t.Keys = append(t.Keys, index.Key)
+		}
+	}
+	t.PartitionKey = columns.of(row.PartitionNumbers)
 	t.Triggers, t.References, t.Numbers = triggersOf(row.Triggers, columns, true)
 	return &t
 }
@@ -218,7 +282,7 @@ func (q Query) ReadFunctions(oids []OID) ([]*VersionedFunction, error) {
 	var texts []definition
 	for _, function := range functions {
 		if function.Standard {
-			texts = append(texts, definition{"pg_get_function_sqlbody", function.OID, &function.Source})
+			texts = append(texts, definition{Function: "pg_get_function_sqlbody", OID: function.OID, into: &function.Source})
 		}
 	}
 	q.readDefinitions(texts)
@@ -229,7 +293,9 @@ func (q Query) ReadFunctions(oids []OID) ([]*VersionedFunction, error) {
 type definition struct {
 	Function string
 	OID      OID
-	into     *string
+	// Column is set in place of Function for the expression of a table's column.
+	Column int
+	into   *string
 }
 
 // readDefinitions leaves the texts empty if it fails, which their readers report.

@@ -25,6 +25,8 @@ const (
 	View             RelationKind = "v"
 	MaterializedView RelationKind = "m"
 	Sequence         RelationKind = "S"
+	Partitioned      RelationKind = "p"
+	Foreign          RelationKind = "f"
 )
 
 // A Table is a table or a view.

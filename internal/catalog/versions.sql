@@ -11,7 +11,7 @@ at a table. It may have thousands, so they have a version of their own.
 
 {{define "table version" -}}
 pg_catalog.hashtextextended(pg_catalog.concat(
-  c.relname, c.relnamespace::pg_catalog.regnamespace, c.relkind, c.relispartition, CASE WHEN c.relhasrules THEN pg_catalog.concat(c.xmin, c.ctid) END,
+  c.relname, c.relnamespace::pg_catalog.regnamespace, c.relkind, c.relispartition, c.relhassubclass, c.relrowsecurity, c.relchecks, CASE WHEN c.relhasrules THEN pg_catalog.concat(c.xmin, c.ctid) END,
   ARRAY(SELECT pg_catalog.concat(xmin, ctid) FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attnum > 0),
   ARRAY(SELECT pg_catalog.concat(xmin, ctid) FROM pg_catalog.pg_index WHERE indrelid = c.oid),
   ARRAY(SELECT pg_catalog.concat(xmin, ctid) FROM pg_catalog.pg_trigger WHERE tgrelid = c.oid AND tgname <= 'RI_ConstraintTrigger_a_'),
@@ -33,3 +33,8 @@ FROM pg_catalog.pg_depend d WHERE d.refclassid = 'pg_catalog.pg_class'::pg_catal
 
 {{/* The languages with these OIDs are internal and C. */}}
 {{define "has a body"}}p.prolang NOT IN (12, 13){{end}}
+
+{{/* The functions, other than built-in ones, on which some objects of a catalog depend. Their OIDs follow. */}}
+{{define "calls of" -}}
+FROM pg_catalog.pg_depend WHERE classid = 'pg_catalog.{{.}}'::pg_catalog.regclass AND refclassid = 'pg_catalog.pg_proc'::pg_catalog.regclass AND objid =
+{{- end}}

@@ -1,6 +1,10 @@
 package parser
 
-import pg "github.com/sqlc-dev/oliphant"
+import (
+	"slices"
+
+	pg "github.com/sqlc-dev/oliphant"
+)
 
 // weakerAlterations has the forms of ALTER TABLE that do without ACCESS EXCLUSIVE.
 var weakerAlterations = map[pg.AlterTableType]TableMode{
@@ -37,6 +41,22 @@ func alterationMode(cmd *pg.AlterTableCmd, object pg.ObjectType) TableMode {
 	return mode
 }
 
+// isInherited reports whether a form of ALTER TABLE changes the columns of inheritance children too.
+func isInherited(node *pg.Node) bool {
+	return slices.Contains([]pg.AlterTableType{
+		pg.AlterTableType_AT_AddColumn, pg.AlterTableType_AT_DropColumn, pg.AlterTableType_AT_AlterColumnType,
+		pg.AlterTableType_AT_ColumnDefault, pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull,
+	}, node.GetAlterTableCmd().Subtype)
+}
+
+// enforcement takes NOT ENFORCED for the drop that it is to the key's triggers.
+func enforcement(isEnforced bool) Effect {
+	if isEnforced {
+		return EnforceConstraint
+	}
+	return DropConstraint
+}
+
 // alterTable takes the strongest mode of all its forms at once, as the server does.
 func (r *reader) alterTable(n *pg.AlterTableStmt) {
 	if n.Objtype == pg.ObjectType_OBJECT_INDEX || n.Objtype == pg.ObjectType_OBJECT_SEQUENCE || n.Objtype == pg.ObjectType_OBJECT_TYPE {
@@ -46,7 +66,8 @@ func (r *reader) alterTable(n *pg.AlterTableStmt) {
 	for _, node := range n.Cmds {
 		mode = max(mode, alterationMode(node.GetAlterTableCmd(), n.Objtype))
 	}
-	r.change(LockOnly, n.Relation, mode).IfExists = n.MissingOk
+	whole := r.change(LockOnly, n.Relation, mode)
+	whole.IfExists, whole.Recurses = n.MissingOk, n.Relation.Inh && slices.ContainsFunc(n.Cmds, isInherited)
 	for _, node := range n.Cmds {
 		cmd := node.GetAlterTableCmd()
 		switch cmd.Subtype {
@@ -61,7 +82,12 @@ func (r *reader) alterTable(n *pg.AlterTableStmt) {
 		case pg.AlterTableType_AT_ValidateConstraint:
 			r.change(ValidateConstraint, n.Relation, mode).Part = cmd.Name
 		case pg.AlterTableType_AT_DropColumn, pg.AlterTableType_AT_AlterColumnType:
-			r.change(RewriteColumn, n.Relation, mode).Part = cmd.Name
+			change := r.change(RewriteColumn, n.Relation, mode)
+			change.Part, change.Cascade = cmd.Name, cmd.Behavior == pg.DropBehavior_DROP_CASCADE
+		case pg.AlterTableType_AT_AlterConstraint:
+			if altered := cmd.Def.GetAtalterConstraint(); altered.GetAlterEnforceability() {
+				r.change(enforcement(altered.IsEnforced), n.Relation, mode).Part = altered.Conname
+			}
 		case pg.AlterTableType_AT_AttachPartition:
 			r.change(LockOnly, cmd.Def.GetPartitionCmd().Name, AccessExclusive)
 			r.change(AddPartition, n.Relation, mode)

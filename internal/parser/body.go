@@ -45,6 +45,8 @@ type Body struct {
 	Dynamic bool
 	// DynamicDDL is set when one of those is not plainly a query or a write.
 	DynamicDDL bool
+	// Assigns has the columns of NEW that a trigger's function may change.
+	Assigns []string
 	// Err says why the body could not be read. It then has no steps.
 	Err error
 }
@@ -74,12 +76,16 @@ type Step struct {
 	Into     []string
 	Steps    []Step
 	Branches []Branch
+	// Template is set on a RunDynamic, or a Loop over one, whose text is constant but for some values and names.
+	Template *Template
 }
 
 // A Branch is one arm of an IF or a CASE. ELSE and handlers have no condition.
 type Branch struct {
 	Condition *Statement
 	Steps     []Step
+	// OnConflict is set on a handler of unique_violation.
+	OnConflict bool
 }
 
 // ParseBody reads a routine in SQL or PL/pgSQL.
@@ -144,20 +150,4 @@ func (b *Body) readStandard(source string) error {
 	}
 	b.returnLast()
 	return nil
-}
-
-// TriggerCondition returns the WHEN clause of a CREATE TRIGGER statement, and
-// the functions that it calls.
-func TriggerCondition(definition string) (condition *Expr, calls []Name, err error) {
-	defer recoverInto(&err)
-	if err := checkLimits(definition); err != nil {
-		return nil, nil, err
-	}
-	tree, err := pg.Parse(definition)
-	if err != nil {
-		return nil, nil, err
-	}
-	r := reader{Statement: &Statement{}}
-	condition = r.expr(tree.Stmts[0].Stmt.GetCreateTrigStmt().GetWhenClause())
-	return condition, r.Functions, nil
 }

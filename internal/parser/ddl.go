@@ -23,7 +23,9 @@ const (
 	AddPartition       // the table gains a partition
 	DetachPartition    // the table loses a partition
 	Refresh
-	AwaitSnapshots // a concurrent index build
+	AwaitSnapshots    // a concurrent index build
+	EnforceConstraint // Part names it
+	AlterSequence     // Table is a sequence
 )
 
 // A Change is one step of a DDL statement. Table may be an index, which stands
@@ -34,6 +36,8 @@ type Change struct {
 	Mode    TableMode
 	Part    string
 	Cascade bool
+	// Recurses is set when the table's inheritance children are locked as it is.
+	Recurses bool
 	// DropsOnCommit is set for a temporary table that ends with its transaction.
 	DropsOnCommit bool
 	// IfNotExists and IfExists make the whole statement depend on Table.
@@ -87,6 +91,8 @@ func (r *reader) define(node *pg.Node) {
 			mode = Exclusive
 		}
 		r.change(Refresh, n.RefreshMatViewStmt.Relation, mode)
+	case *pg.Node_AlterSeqStmt:
+		r.change(AlterSequence, n.AlterSeqStmt.Sequence, ShareRowExclusive)
 	case *pg.Node_VacuumStmt:
 		r.vacuum(n.VacuumStmt)
 	case *pg.Node_CommentStmt:
@@ -173,6 +179,8 @@ func (r *reader) drop(n *pg.DropStmt) {
 		switch n.RemoveType {
 		case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_MATVIEW, pg.ObjectType_OBJECT_FOREIGN_TABLE:
 			change.Effect = Drop
+		case pg.ObjectType_OBJECT_SEQUENCE:
+			change.Effect = AlterSequence
 		case pg.ObjectType_OBJECT_INDEX:
 			if n.Concurrent {
 				change.Mode = ShareUpdateExclusive
@@ -188,7 +196,8 @@ func (r *reader) drop(n *pg.DropStmt) {
 
 func (r *reader) truncate(n *pg.TruncateStmt) {
 	for _, relation := range n.Relations {
-		r.change(Truncate, relation.GetRangeVar(), AccessExclusive).Cascade = n.Behavior == pg.DropBehavior_DROP_CASCADE
+		change := r.change(Truncate, relation.GetRangeVar(), AccessExclusive)
+		change.Cascade, change.Recurses = n.Behavior == pg.DropBehavior_DROP_CASCADE, relation.GetRangeVar().Inh
 	}
 }
 
@@ -221,15 +230,18 @@ func (r *reader) comment(n *pg.CommentStmt) {
 	r.Changes = append(r.Changes, Change{Table: qualified(parts), Mode: ShareUpdateExclusive})
 }
 
-// IsMigration reports whether the statement is DDL or TRUNCATE, or a DO block that may run them.
+// IsMigration reports whether the statement is DDL or TRUNCATE, or a DO block that may run them. A REFRESH is everyday work.
 func (s *Statement) IsMigration() bool {
 	if s.Command == Do {
 		return s.Body.Dynamic || slices.ContainsFunc(s.Body.Statements, (*Statement).IsMigration)
 	}
-	return s.Command == Define
+	return s.Command == Define && !s.Refreshes()
 }
 
 // ChangesDefinitions reports whether the statement is DDL that does more than replace a table's rows.
 func (s *Statement) ChangesDefinitions() bool {
 	return s.Command == Define && (len(s.Changes) == 0 || s.Changes[0].Effect != Truncate && s.Changes[0].Effect != Refresh)
 }
+
+// Refreshes reports whether the statement is REFRESH MATERIALIZED VIEW.
+func (s *Statement) Refreshes() bool { return len(s.Changes) > 0 && s.Changes[0].Effect == Refresh }

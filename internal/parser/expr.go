@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,8 @@ func (r *reader) expr(node *pg.Node) *Expr {
 			return &Expr{Kind: Star, Qualifier: name.Schema}
 		}
 		return &Expr{Kind: Column, Qualifier: name.Schema, Text: name.Name}
+	case *pg.Node_SqlvalueFunction:
+		return &Expr{Kind: Call, Qualifier: "pg_catalog", Text: valueFunction(n.SqlvalueFunction.Op)}
 	case *pg.Node_SetToDefault:
 		return &Expr{Kind: Default}
 	case *pg.Node_AExpr:
@@ -78,6 +81,51 @@ func (r *reader) expr(node *pg.Node) *Expr {
 		}
 	}
 	return compound(Opaque, "", r.parts(node.ProtoReflect(), nil)...)
+}
+
+// valueFunction names a function that is written without parentheses, such as CURRENT_DATE.
+func valueFunction(op pg.SQLValueFunctionOp) string {
+	switch name := strings.ToLower(op.String()); {
+	case strings.Contains(name, "timestamp"):
+		return "now"
+	case strings.Contains(name, "date"), strings.Contains(name, "time"):
+		return "current_date"
+	}
+	return "current_user"
+}
+
+// decimal respells an integer that is written as 0xFF or 1_000.
+func decimal(number string) string {
+	if n, ok := new(big.Int).SetString(number, 0); ok && strings.ContainsAny(number, "xXoObB") {
+		return n.String()
+	}
+	return strings.ReplaceAll(number, "_", "")
+}
+
+// Spelling writes an expression roughly, but the same way each time, and whatever casts the server has added.
+func Spelling(e *Expr) string {
+	if e.Kind == Cast {
+		return Spelling(e.Args[0])
+	}
+	if len(e.Args) == 0 {
+		return e.Text
+	}
+	parts := make([]string, len(e.Args))
+	for i, arg := range e.Args {
+		parts[i] = Spelling(arg)
+	}
+	return e.Text + "(" + strings.Join(parts, " ") + ")"
+}
+
+// Columns returns the names of those that an expression reads, outside its subqueries.
+func Columns(e *Expr) (names []string) {
+	if e.Kind == Column {
+		return []string{e.Text}
+	}
+	for _, arg := range e.Args {
+		names = append(names, Columns(arg)...)
+	}
+	return names
 }
 
 // parts finds the expressions inside a node of any other type.
@@ -122,7 +170,7 @@ func constant(n *pg.A_Const) *Expr {
 	case n.GetIval() != nil:
 		return &Expr{Kind: Number, Index: place, Text: strconv.Itoa(int(n.GetIval().Ival))}
 	case n.GetFval() != nil:
-		return &Expr{Kind: Number, Index: place, Text: n.GetFval().Fval}
+		return &Expr{Kind: Number, Index: place, Text: decimal(n.GetFval().Fval)}
 	case n.GetBoolval() != nil:
 		return &Expr{Kind: String, Text: strconv.FormatBool(n.GetBoolval().Boolval)[:1]}
 	case n.GetSval() != nil:
@@ -208,6 +256,10 @@ func (r *reader) call(n *pg.FuncCall) *Expr {
 	if n.FuncVariadic {
 		e.Index = len(e.Args)
 	}
+	if n.Over != nil && name.Schema == "" {
+		e.Qualifier, name.Schema = "pg_catalog", "pg_catalog" // No window function has a body.
+	}
+	r.Draws = r.Draws || generators[name.Name] || seeds[name.Name]
 	switch {
 	case !IsBuiltin(name):
 		r.Locks = true
@@ -216,6 +268,8 @@ func (r *reader) call(n *pg.FuncCall) *Expr {
 		}
 	case strings.Contains(name.Name, "advisory"):
 		r.Locks = true
+	case name.Name == "nextval", name.Name == "setval":
+		r.UsesSequence = true
 	case name.Name == "set_config" && len(e.Args) == 3:
 		r.Configures = true
 		r.addSetting(Setting{Name: e.Args[0], Value: e.Args[1], Local: e.Args[2]})

@@ -54,6 +54,8 @@ type plFields struct {
 	Stmts      []plNode        `json:"stmts"`
 	Exceptions plNode          `json:"exceptions"`
 	Handlers   []plNode        `json:"exc_list"`
+	Errors     []plNode        `json:"conditions"`
+	ErrorName  string          `json:"condname"`
 }
 
 type plSlot struct {
@@ -80,7 +82,9 @@ const errorLevel = 21
 type translator struct {
 	body   *Body
 	datums []plNode
-	err    error
+	// assigned has what each variable is given, in the steps so far.
+	assigned map[string][]*Statement
+	err      error
 }
 
 func (b *Body) readProcedural(routine Routine) error {
@@ -101,10 +105,10 @@ func (b *Body) readProcedural(routine Routine) error {
 	if err := json.Unmarshal(function.Action, &block); err != nil {
 		return err
 	}
-	t := translator{body: b, datums: function.Datums}
+	t := translator{body: b, datums: function.Datums, assigned: map[string][]*Statement{}}
 	for _, datum := range t.datums {
 		if _, d := datum.open(); d.Initial.Expr.Text != "" {
-			b.Steps = append(b.Steps, Step{Line: d.Line, Statement: t.value(d.Initial), Into: []string{d.Refname}})
+			b.Steps = append(b.Steps, t.noted(Step{Line: d.Line, Statement: t.value(d.Initial), Into: []string{d.Refname}}))
 		}
 	}
 	b.Steps = append(b.Steps, t.steps([]plNode{block})...)
@@ -152,7 +156,7 @@ func (t *translator) steps(nodes []plNode) (steps []Step) {
 		for _, step := range t.translate(strings.TrimPrefix(kind, "stmt_"), n) {
 			step.Line = cmp.Or(step.Line, n.Line)
 			t.body.Dynamic = t.body.Dynamic || step.Kind == RunDynamic
-			steps = append(steps, step)
+			steps = append(steps, t.noted(step))
 		}
 	}
 	return steps
@@ -183,7 +187,7 @@ func (t *translator) translate(kind string, n *plFields) []Step {
 	case "fetch":
 		return []Step{{Statement: &Statement{Command: Fetch, Cursor: t.cursorName(n)}, Into: t.names(n.Target)}}
 	case "dynexecute":
-		return t.executed(n)
+		return []Step{t.executed(n.Query, n)}
 	case "if", "case":
 		return t.choice(n)
 	case "return":
@@ -211,10 +215,12 @@ func (t *translator) block(n *plFields) []Step {
 	try := Step{Kind: Try, Steps: steps}
 	for _, node := range exceptions.Handlers {
 		var action []plNode
-		if _, handler := node.open(); handler.Action != nil {
+		_, handler := node.open()
+		if handler.Action != nil {
 			t.err = cmp.Or(t.err, json.Unmarshal(handler.Action, &action))
 		}
-		try.Branches = append(try.Branches, Branch{Steps: t.steps(action)})
+		onConflict := slices.ContainsFunc(handler.Errors, func(n plNode) bool { _, e := n.open(); return e.ErrorName == "unique_violation" })
+		try.Branches = append(try.Branches, Branch{Steps: t.steps(action), OnConflict: onConflict})
 	}
 	return []Step{try}
 }
@@ -237,37 +243,19 @@ func (t *translator) assignment(n *plFields) Step {
 	return Step{Into: t.datum(n.Variable)}
 }
 
-// executed reads an EXECUTE of a constant text without arguments as that text.
-func (t *translator) executed(n *plFields) []Step {
-	step := Step{Kind: RunDynamic, Into: t.names(n.Target)}
-	command := &Expr{}
-	if q := t.value(n.Query).Query; q != nil && len(q.Outputs) == 1 {
-		command = q.Outputs[0].Expr
-	}
-	if command.Kind == String && n.Using == nil {
-		if statements, err := Parse(command.Text); err == nil && len(statements) == 1 {
-			step.Kind, step.Statement = RunSQL, statements[0]
-			t.body.Statements = append(t.body.Statements, statements[0])
-			return []Step{step}
+func (t *translator) noted(step Step) Step {
+	for _, name := range step.Into {
+		t.assigned[name] = append(t.assigned[name], step.Statement)
+		if column, isOfNew := strings.CutPrefix(name, "new."); isOfNew {
+			t.body.Assigns = append(t.body.Assigns, column)
 		}
 	}
-	t.body.DynamicDDL = t.body.DynamicDDL || !beginsAsQuery(command)
-	return []Step{step}
-}
-
-// beginsAsQuery reports whether an expression builds a text whose first word is
-// that of a query or a write.
-func beginsAsQuery(e *Expr) bool {
-	for len(e.Args) > 0 && (e.Text == "||" || e.Text == "format" || e.Text == "concat") {
-		e = e.Args[0]
-	}
-	words := strings.Fields(strings.ToLower(e.Text))
-	return e.Kind == String && len(words) > 0 && slices.Contains([]string{"select", "insert", "update", "delete", "merge", "with"}, words[0])
+	return step
 }
 
 func (t *translator) opened(n *plFields) []Step {
 	if n.Dynamic.Expr.Text != "" {
-		return []Step{{Kind: RunDynamic}}
+		return []Step{t.executed(n.Dynamic, n)}
 	}
 	return []Step{{Statement: t.rows(n)}}
 }
@@ -316,7 +304,11 @@ func (t *translator) loop(kind string, n *plFields) []Step {
 	case "fors", "forc":
 		loop.Statement = t.rows(n)
 	case "dynfors":
-		return []Step{{Kind: RunDynamic}, loop}
+		loop.Template = t.executed(n.Query, n).Template
+		t.body.Dynamic = true
+		if loop.Template == nil {
+			return []Step{{Kind: RunDynamic}, loop}
+		}
 	}
 	return []Step{loop}
 }

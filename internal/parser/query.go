@@ -23,7 +23,7 @@ func (r *reader) query(node *pg.Node, outer TableMode) *Query {
 		use := len(r.Tables) - 1
 		r.from(q, s.FromClause, nil, 0)
 		r.where(q, s.WhereClause)
-		q.Outputs = r.outputs(s.ReturningClause.GetExprs())
+		r.returning(q, s.ReturningClause)
 		q.Set = r.assignments(s.TargetList, use)
 	case *pg.Node_DeleteStmt:
 		s := n.DeleteStmt
@@ -31,7 +31,7 @@ func (r *reader) query(node *pg.Node, outer TableMode) *Query {
 		q.Target = r.target(s.Relation, Deletes)
 		r.from(q, s.UsingClause, nil, 0)
 		r.where(q, s.WhereClause)
-		q.Outputs = r.outputs(s.ReturningClause.GetExprs())
+		r.returning(q, s.ReturningClause)
 	case *pg.Node_MergeStmt:
 		r.merge(q, n.MergeStmt)
 	}
@@ -111,12 +111,12 @@ func (r *reader) insert(q *Query, s *pg.InsertStmt) {
 	if clause := s.OnConflictClause; clause != nil {
 		q.Conflict = &Conflict{Constraint: clause.Infer.GetConname(), Updates: clause.Action == pg.OnConflictAction_ONCONFLICT_UPDATE}
 		for _, element := range clause.Infer.GetIndexElems() {
-			q.Conflict.Columns = append(q.Conflict.Columns, element.GetIndexElem().Name)
+			q.Conflict.Columns = append(q.Conflict.Columns, Spelling(r.indexed(element.GetIndexElem())))
 		}
 		q.Conflict.Set = r.assignments(clause.TargetList, use)
 		r.other(q, clause.WhereClause)
 	}
-	q.Outputs = r.outputs(s.ReturningClause.GetExprs())
+	r.returning(q, s.ReturningClause)
 }
 
 var matches = map[pg.MergeMatchKind]Match{
@@ -148,7 +148,24 @@ func (r *reader) merge(q *Query, s *pg.MergeStmt) {
 		action.Match = matches[when.MatchKind]
 		q.Actions = append(q.Actions, action)
 	}
-	q.Outputs = r.outputs(s.ReturningClause.GetExprs())
+	r.returning(q, s.ReturningClause)
+}
+
+func (r *reader) returning(q *Query, clause *pg.ReturningClause) {
+	if q.Outputs = r.outputs(clause.GetExprs()); clause == nil {
+		return
+	}
+	q.Versions = []string{"old", "new"}
+	for _, option := range clause.Options {
+		q.Versions = append(q.Versions, option.GetReturningOption().GetValue())
+	}
+}
+
+func (r *reader) indexed(element *pg.IndexElem) *Expr {
+	if element.Expr == nil {
+		return &Expr{Kind: Column, Text: element.Name}
+	}
+	return r.expr(element.Expr)
 }
 
 func targetNames(nodes []*pg.Node) (names []string) {
@@ -222,14 +239,14 @@ func (r *reader) other(q *Query, nodes ...*pg.Node) {
 
 func (r *reader) target(n *pg.RangeVar, access Access) *Source {
 	r.Locks = true
-	r.Tables = append(r.Tables, TableUse{Name: nameOf(n), Mode: RowExclusive, Access: access})
-	return aliased(&Source{Table: nameOf(n), Alias: n.Relname}, n.Alias)
+	r.Tables = append(r.Tables, TableUse{Name: nameOf(n), Mode: RowExclusive, Access: access, Only: !n.Inh})
+	return aliased(&Source{Table: nameOf(n), Alias: n.Relname, Only: !n.Inh}, n.Alias)
 }
 
 func (r *reader) table(n *pg.RangeVar, mode TableMode) *Source {
-	source := aliased(&Source{Table: nameOf(n), Alias: n.Relname}, n.Alias)
+	source := aliased(&Source{Table: nameOf(n), Alias: n.Relname, Only: !n.Inh}, n.Alias)
 	if source.IsCTE = n.Schemaname == "" && slices.Contains(r.ctes, n.Relname); !source.IsCTE {
-		r.Tables = append(r.Tables, TableUse{Name: source.Table, Mode: mode})
+		r.Tables = append(r.Tables, TableUse{Name: source.Table, Mode: mode, Only: !n.Inh})
 	}
 	return source
 }

@@ -59,7 +59,7 @@ func (r *reader) command(node *pg.Node) {
 	case *pg.Node_LockStmt:
 		r.Command, r.NoWait = Lock, n.LockStmt.Nowait
 		for _, relation := range n.LockStmt.Relations {
-			r.Tables = append(r.Tables, TableUse{Name: nameOf(relation.GetRangeVar()), Mode: TableMode(n.LockStmt.Mode)})
+			r.Tables = append(r.Tables, TableUse{Name: nameOf(relation.GetRangeVar()), Mode: TableMode(n.LockStmt.Mode), Only: !relation.GetRangeVar().Inh})
 		}
 	case *pg.Node_CopyStmt:
 		r.copy(n.CopyStmt)
@@ -143,10 +143,24 @@ func (r *reader) copy(n *pg.CopyStmt) {
 		r.run(n.Query)
 	case n.IsFrom:
 		r.Command = Run
-		r.Query = &Query{Verb: Insert, Target: r.target(n.Relation, Inserts), Columns: words(n.Attlist), Copied: true}
+		r.Query = &Query{Verb: Insert, Target: r.target(n.Relation, Inserts), Columns: words(n.Attlist), Copy: &Copy{n.Filename, formatOf(n.Options)}}
 	default:
 		r.Command, r.Query = Run, &Query{From: []*Source{r.table(n.Relation, AccessShare)}}
 	}
+}
+
+func formatOf(options []*pg.Node) string {
+	format := "text"
+	for _, option := range options {
+		switch o := option.GetDefElem(); o.Defname {
+		case "format":
+			format = o.Arg.GetString_().GetSval()
+		case "freeze":
+		default:
+			return ""
+		}
+	}
+	return format
 }
 
 func (r *reader) do(n *pg.DoStmt) {

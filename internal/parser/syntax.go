@@ -71,6 +71,8 @@ type Statement struct {
 
 	// Locks is set when the statement may lock more than the tables that it reads.
 	Locks bool
+	// Draws is set when it calls a function that makes up a value, and UsesSequence for nextval and setval.
+	Draws, UsesSequence bool
 	// Settings has those that may make names mean other tables afterwards.
 	Settings []Setting
 	// Configures is set when it calls set_config, so that Settings depends on its constants.
@@ -98,6 +100,7 @@ type TableUse struct {
 	Access Access
 	// Sets has the columns that the statement updates.
 	Sets []string
+	Only bool
 }
 
 // Verb is the sort of a [Query].
@@ -137,9 +140,11 @@ type Query struct {
 	Other []*Expr
 	// Outputs is the select list or RETURNING.
 	Outputs []Output
-	Order   []Sort
-	Limit   *Expr
-	Locking []Locking
+	// Versions has the names by which RETURNING calls the old and the new row.
+	Versions []string
+	Order    []Sort
+	Limit    *Expr
+	Locking  []Locking
 	// Grouped is set by GROUP BY and DISTINCT, and Aggregated by an aggregate without them.
 	Grouped, Aggregated bool
 
@@ -148,11 +153,19 @@ type Query struct {
 
 	Columns  []string // of Insert
 	Input    *Query   // of Insert; nil for DEFAULT VALUES and COPY
-	Copied   bool     // the rows come from COPY
+	Copy     *Copy    // set if the rows come from COPY
 	Conflict *Conflict
 	Set      []Assignment
 	Actions  []*Query // of Merge: an Insert, Update, Delete or DoNothing for each WHEN
 	Match    Match    // of such an action
+}
+
+// Copy says where COPY FROM gets its rows.
+type Copy struct {
+	// File is the server's file or program, or is empty for rows that the client sends.
+	File string
+	// Format is "text", "csv" or "binary". It is empty if other options change how that is read.
+	Format string
 }
 
 // A CTE is one entry of a WITH clause.
@@ -173,6 +186,8 @@ type Source struct {
 	Calls   []*Expr
 	// Ordinality adds a column that numbers the calls' rows.
 	Ordinality bool
+	// Only leaves out the table's partitions and inheritance children.
+	Only bool
 	// Optional is set on the side of an outer join that need not have a row.
 	Optional bool
 }
@@ -210,6 +225,7 @@ type Locking struct {
 
 // Conflict is an ON CONFLICT clause.
 type Conflict struct {
+	// Columns has the [Spelling] of an expression.
 	Columns    []string
 	Constraint string
 	Updates    bool

@@ -48,6 +48,12 @@ func (c *connection) CalledWith(ctx context.Context) { c.ctx = ctx }
 
 func (c *connection) Deadlocked(pids []uint32) { c.session.Deadlocked(pids, c.next) }
 
+func (c *connection) Copied(data []byte) {
+	if c.next != nil {
+		c.command().Copied = data
+	}
+}
+
 func (c *connection) Refused(call tracer.Call) { c.session.Refused(callerOf(call)) }
 
 func (c *connection) executionOf(request *tracer.Request) locks.Execution {

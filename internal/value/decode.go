@@ -73,3 +73,17 @@ func (v Value) Elements() (elements []Value, ok bool) {
 	}
 	return elements, true
 }
+
+// Range reads a range. Its ends are canonical, and are empty where it has none.
+func (v Value) Range(elementType string) (ends [2]string, inclusive [2]bool, ok bool) {
+	const unusedOID = 1
+	types := pgtype.NewMap()
+	text, _ := types.TypeForOID(pgtype.TextOID)
+	types.RegisterType(&pgtype.Type{Name: "textrange", OID: unusedOID, Codec: &pgtype.RangeCodec{ElementType: text}})
+	var r pgtype.Range[pgtype.Text]
+	if v.State != Known || types.Scan(unusedOID, pgtype.TextFormatCode, []byte(v.Text), &r) != nil || r.LowerType == pgtype.Empty {
+		return ends, inclusive, false
+	}
+	return [2]string{Canonical(elementType, r.Lower.String), Canonical(elementType, r.Upper.String)},
+		[2]bool{r.LowerType == pgtype.Inclusive, r.UpperType == pgtype.Inclusive}, true
+}

@@ -22,6 +22,18 @@ const (
 	Default
 )
 
+// Steadiness says of an unknown value that it is the same all through a transaction.
+type Steadiness uint8
+
+// The kinds. Only a setting may be NULL.
+const (
+	// Instant is the time of the transaction, which others do not share.
+	Instant Steadiness = iota + 1
+	// Clock is made from that, as today's date is.
+	Clock
+	Setting
+)
+
 // A Value is a SQL value, as far as it is known.
 type Value struct {
 	State State
@@ -30,6 +42,7 @@ type Value struct {
 	Literal bool
 	// TooLarge is set for an argument that is unknown because it was not kept.
 	TooLarge bool
+	Steady   Steadiness
 	// Argument is 1 for a value that came as $1 or as an element of it, or is [Inlined].
 	Argument int32
 	Text     string

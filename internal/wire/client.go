@@ -67,8 +67,13 @@ func (w *write) sql(text []byte) string {
 // clientReceiver is a follower as the receiver of what the client sends.
 type clientReceiver follower
 
-func (*clientReceiver) wants(kind byte) bool {
+// maxCopied bounds what is kept of a COPY's data, which is enough for its first keys.
+const maxCopied = 4 << 10
+
+func (m *clientReceiver) wants(kind byte) bool {
 	switch kind {
+	case copyDataMessage:
+		return len(m.copied) < maxCopied && (*follower)(m).current() != nil // What follows an error is dropped.
 	case bindMessage, closeMessage, describeMessage, executeMessage, functionCallMessage,
 		parseMessage, queryMessage, syncMessage, terminateMessage:
 		return true
@@ -82,6 +87,9 @@ func (m *clientReceiver) receive(kind byte, body []byte) {
 	switch kind {
 	case terminateMessage:
 		f.write.terminates = true
+		return
+	case copyDataMessage:
+		f.copied = append(f.copied, body[:min(len(body), maxCopied-len(f.copied))]...)
 		return
 	case queryMessage:
 		sent.request = f.query(message.text())

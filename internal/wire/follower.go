@@ -17,6 +17,8 @@ type follower struct {
 	// write is filled while the client's bytes are decoded, and is empty otherwise.
 	write   write
 	command command
+	// copied is the start of the data that the client has sent for a COPY.
+	copied []byte
 
 	// pending[next:] are the client's messages that still await replies, oldest first.
 	pending []clientMessage

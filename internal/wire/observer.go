@@ -74,6 +74,8 @@ type Insider interface {
 	CallEnded()
 	// Acquired says that a pool has handed the connection out. The call is nil unless the program itself asked for it.
 	Acquired(pool Pool, call Call)
+	// Copied comes just before Complete or Fail with the start of a COPY's data. The observer may keep it.
+	Copied(data []byte)
 	// Deadlocked comes just before Fail when the server's deadlock detector picked this
 	// connection as its victim. It has the process IDs of all the parties.
 	Deadlocked(pids []uint32)

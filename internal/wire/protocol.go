@@ -9,6 +9,7 @@ import (
 const (
 	bindMessage         = 'B'
 	closeMessage        = 'C'
+	copyDataMessage     = 'd'
 	describeMessage     = 'D'
 	executeMessage      = 'E'
 	functionCallMessage = 'F'

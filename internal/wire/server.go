@@ -183,8 +183,16 @@ func (f *follower) completed(tagText []byte, suspended bool) {
 	if request != nil {
 		tag := f.command.texts.of(tagText)
 		f.forgetDeallocated(tag, request)
+		f.handOverCopied()
 		f.observer.Complete(tag)
 	}
+}
+
+func (f *follower) handOverCopied() {
+	if f.copied != nil && f.insider != nil {
+		f.insider.Copied(f.copied)
+	}
+	f.copied = nil
 }
 
 func (f *follower) failed(body []byte) {
@@ -206,6 +214,7 @@ func (f *follower) failed(body []byte) {
 	if isDeadlock && f.insider != nil {
 		f.insider.Deadlocked(pids)
 	}
+	f.handOverCopied()
 	f.observer.Fail(err.Code)
 	if isFatal(err) {
 		f.pending, f.next = nil, 0

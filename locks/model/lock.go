@@ -135,6 +135,10 @@ const (
 	Function    CauseKind = "function"
 	View        CauseKind = "view"
 	Partition   CauseKind = "partition"
+	// ChildCheck is how NO ACTION and RESTRICT look for the children of a row. It waits only for one that is being deleted.
+	ChildCheck CauseKind = "check for children by"
+	Child      CauseKind = "inheritance child"
+	Policy     CauseKind = "policy"
 )
 
 // A Cause is one link of the chain from a statement to a lock.

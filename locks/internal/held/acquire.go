@@ -52,6 +52,10 @@ func (t *Tracker) Lock(l request.Lock, targets request.Targets) {
 		}
 		return
 	}
+	if l.Flags.Has(request.Passing) {
+		t.waitFor(wait{call: c, overlap: t.held.overlap(c, request.Row{}, 1)})
+		return
+	}
 	if targets.AnyOrder {
 		t.acquireInAnyOrder(c, targets)
 	} else {
@@ -96,7 +100,10 @@ func (t *Tracker) makes(class request.Class, targets request.Targets) {
 
 // findRewrites says whether an update's rows have been written before.
 func (t *Tracker) findRewrites(l request.Lock, targets request.Targets) {
-	l.Update.Rewrites = slices.ContainsFunc(targets.Named, func(r request.Row) bool { return t.held.state(l.Class, r).written })
+	l.Update.Rewrites = slices.ContainsFunc(targets.Named, func(r request.Row) bool {
+		return t.held.state(l.Class, r).written ||
+			slices.ContainsFunc(t.held.entries, func(e entry) bool { return e.Class.ID == l.Class.ID && e.Flags.Has(request.Written) && e.includes(r) })
+	})
 	l.Update.MayRewrite = slices.ContainsFunc(t.held.entries, func(e entry) bool {
 		return e.Class.ID == l.Class.ID && e.Flags.Has(request.Written) && (e.keys == 0 || targets.Unnamed != 0)
 	})
@@ -132,7 +139,12 @@ func (t *Tracker) acquireInAnyOrder(c *call, targets request.Targets) {
 func (t *Tracker) acquireUnnamed(c *call, count int, order model.Order) {
 	o := t.held.overlap(c, request.Row{}, count)
 	t.waitFor(wait{c, request.Row{}, o, model.Order{}})
-	t.keep(c, request.Row{}, count, o)
+	if o.assumed != 0 && !o.own && t.held.mayLack(c) {
+		t.waitFor(wait{c, request.Row{}, overlap{doubtful: true}, model.Order{}})
+		t.keep(c, request.Row{}, count, overlap{})
+	} else {
+		t.keep(c, request.Row{}, count, o)
+	}
 	// A statement that failed shows no count, which is no sign that it takes several.
 	if count != 1 && order != (model.Order{}) && !t.statement.Failed {
 		t.waitFor(wait{c, request.Row{}, o, order})
@@ -197,10 +209,10 @@ func (t *Tracker) LockForSession(l request.Lock, r request.Row, order model.Orde
 	c := t.callOf(l)
 	t.mayAdd = true
 	t.waitFor(wait{c, r, t.held.overlap(c, r, 1), order})
-	if t.statement.Failed || len(t.held.session) >= maxEntries {
+	if t.statement.Failed && !t.statement.FailedLate || len(t.held.session) >= maxEntries {
 		return
 	}
-	t.held.lockSession(c, r, t.path.Muted || l.Flags.Has(request.Ignored))
+	t.held.lockSession(c, r, t.path.Muted || l.Flags.Has(request.Ignored), t.statement.Failed)
 	if !t.path.Muted {
 		t.counts.Classes = append(t.counts.Classes, l.Class.Class)
 	}

@@ -1,6 +1,8 @@
 package held
 
 import (
+	"slices"
+
 	"github.com/lockdep/lockdep/locks/internal/request"
 	"github.com/lockdep/lockdep/locks/model"
 )
@@ -40,7 +42,7 @@ func (s *set) overlap(c *call, r request.Row, count int) overlap {
 			o.doubtful = o.doubtful || e.Flags.Has(request.KeyMayBeKnown)
 		case e.Flags.Has(request.Uncertain) && e.Mode != inserted:
 			maybe |= mode
-		case isTable:
+		case isTable, e.includes(r):
 			o.modes |= mode
 		default:
 			o.assumed |= mode
@@ -55,6 +57,29 @@ func (s *set) overlap(c *call, r request.Row, count int) overlap {
 	o.covered = o.own || (o.modes | o.assumed).covers(c.Mode)
 	o.doubtful = o.doubtful || maybe != 0 && maybe.covers(c.Mode)
 	return o
+}
+
+// includes reports whether a named row is sure to be among the unnamed ones that an entry first took.
+func (e *entry) includes(r request.Row) bool {
+	return !e.Flags.Has(request.Uncertain|request.NoGuard) && e.Mode != inserted && e.Predicate.Includes(r)
+}
+
+// mayLack reports whether a request for unnamed rows may be for others than those held: it
+// finds them as an earlier one did but by other values, or is for all the siblings of rows that are held by name.
+func (s *set) mayLack(c *call) (may bool) {
+	wanted := c.Predicate
+	for e := range s.locks {
+		switch {
+		case e.Class.ID != c.Class.ID || e.Mode == model.UniqueKey:
+		case e.keys != 0:
+			may = may || wanted.Siblings && e.statement != c.statement
+		case wanted.Values != 0 && e.Predicate.Shape == wanted.Shape && !slices.Contains(e.found, wanted.Values) && !slices.Contains(e.found, 0):
+			may = true
+		default:
+			return false
+		}
+	}
+	return may
 }
 
 // A position says where a wanted row lies among those of an entry of its class. Its

@@ -36,6 +36,8 @@ type summary struct {
 	// evidence is a digest of instances.
 	evidence                 request.Digest
 	commonPins, commonValues []model.Pin
+	// found has the values of the predicates by which unnamed rows were found.
+	found []request.Digest
 }
 
 type rowID struct {
@@ -78,7 +80,7 @@ type sessionLock struct {
 	// times counts the unlocks that it takes to let go.
 	times int
 	muted bool
-	// returned is set once the connection has gone back to its pool with it.
+	// returned is set once the connection has gone back to its pool with it, or if it may not be held at all.
 	returned bool
 }
 
@@ -146,6 +148,9 @@ func (s *summary) add(c *call, r request.Row, count int) {
 		s.commonValues = slices.DeleteFunc(slices.Clone(s.commonValues), func(v model.Pin) bool { return !slices.Contains(c.Values, v) })
 	}
 	if r.Names == nil {
+		if len(s.found) < maxInstances {
+			s.found = append(slices.Clip(s.found), c.Predicate.Values)
+		}
 		return
 	}
 	name := r.Names[0]
@@ -238,12 +243,12 @@ func (s *set) findSession(l request.Lock, r request.Row) int {
 	})
 }
 
-func (s *set) lockSession(c *call, r request.Row, muted bool) {
+func (s *set) lockSession(c *call, r request.Row, muted, inDoubt bool) {
 	if i := s.findSession(c.Lock, r); i >= 0 {
 		s.session[i].times++
 		return
 	}
-	held := sessionLock{entry: entry{c, summary{keys: r.Keys}}, times: 1, muted: muted}
+	held := sessionLock{entry: entry{c, summary{keys: r.Keys}}, times: 1, muted: muted, returned: inDoubt}
 	held.add(c, r, 1)
 	s.session = append(s.session, held)
 	s.changes++

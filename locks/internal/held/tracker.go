@@ -32,7 +32,9 @@ type Statement struct {
 	// At is its index in the path's example.
 	At              int
 	Ignored, Failed bool
-	Source          Source
+	// FailedLate is set if it failed on a value, and so not while it waited.
+	FailedLate bool
+	Source     Source
 }
 
 // A Source gives a statement as it may be stored. That takes work, and is seldom needed.

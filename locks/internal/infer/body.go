@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/internal/value"
 	"github.com/lockdep/lockdep/locks/internal/request"
 	"github.com/lockdep/lockdep/locks/model"
 )
@@ -65,8 +66,7 @@ func (in *interpreter) step(step *parser.Step) flow {
 	case parser.RunSQL:
 		in.assign(step.Into, onlyRow(in.evaluate(step.Statement)))
 	case parser.RunDynamic:
-		in.tx.note(model.Unreadable, fmt.Sprintf("%s runs dynamic SQL at line %d", in.frame.name, step.Line), "Its locks are not checked.")
-		in.assign(step.Into, &relation{})
+		in.assign(step.Into, onlyRow(in.execute(step)))
 	case parser.Choose:
 		return in.choose(step)
 	case parser.Try:
@@ -93,6 +93,30 @@ func (in *interpreter) evaluate(s *parser.Statement) *relation {
 		return &relation{}
 	}
 	return in.tx.run(s, in.frame, noResult)
+}
+
+// execute runs the text of an EXECUTE, if all the names in it are known.
+func (in *interpreter) execute(step *parser.Step) *relation {
+	var s *parser.Statement
+	sc, inner := in.tx.newScope(in.frame), *in.frame
+	if t := step.Template; t != nil {
+		inner.params, inner.variables, s = sc.values(t.Args), nil, t.Statement
+		names := make([]string, len(t.Names))
+		for i, hole := range t.Names {
+			name := sc.value(hole.Expr).single()
+			if names[i] = name.Text; name.State != value.Known {
+				s = nil
+			}
+		}
+		if s != nil && len(names) > 0 {
+			s = t.With(names)
+		}
+	}
+	if s == nil {
+		in.tx.note(model.Unreadable, fmt.Sprintf("%s runs dynamic SQL at line %d", in.frame.name, step.Line), "Its locks are not checked.")
+		return &relation{dim: unlisted(byPlan)}
+	}
+	return in.tx.run(s, &inner, noResult)
 }
 
 // onlyRow is a query's result as SELECT INTO takes it.
@@ -153,14 +177,14 @@ func onlyRaises(branch parser.Branch) bool {
 }
 
 // branch follows arms of which one runs. Their locks are uncertain, except those of
-// the first arm when firstInDoubt is false.
+// the first arm when firstInDoubt is false, and of a handler that makes an upsert of it.
 func (in *interpreter) branch(arms []parser.Branch, firstInDoubt bool) flow {
 	before, after := in.frame.variables, in.tx.newJoin()
 	var outcomes []map[string]vector
 	result, mayHaveLeft := raises, false
 	for i, arm := range arms {
 		doubt := request.Uncertain
-		if i == 0 && !firstInDoubt {
+		if !firstInDoubt && (i == 0 || arm.OnConflict && inserts(arms[0].Steps)) {
 			doubt = 0
 		}
 		in.frame.variables = maps.Clone(before)
@@ -185,6 +209,12 @@ func (in *interpreter) branch(arms []parser.Branch, firstInDoubt bool) flow {
 		in.tx.flags |= request.Uncertain // until the function ends
 	}
 	return result
+}
+
+func inserts(steps []parser.Step) bool {
+	return slices.ContainsFunc(steps, func(s parser.Step) bool {
+		return s.Statement != nil && s.Statement.Query != nil && s.Statement.Query.Verb == parser.Insert
+	})
 }
 
 // testsFound reports whether a condition is "NOT FOUND". Rows are taken to be
@@ -222,6 +252,8 @@ func (in *interpreter) loop(step *parser.Step) (result flow) {
 	rows := &relation{}
 	if step.Statement != nil {
 		rows = in.evaluate(step.Statement)
+	} else if step.Template != nil {
+		rows = in.execute(step)
 	}
 	if rows.dim != nil && rows.dim.most == 0 {
 		return onward

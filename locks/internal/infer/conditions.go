@@ -12,14 +12,15 @@ import (
 // locks of the conditions' subqueries and calls.
 func (sc *scope) narrow(q *parser.Query) {
 	// A column that one condition binds may bind another table's through a join.
+	unbound := q.Where
 	for range len(sc.sources) {
-		progress := false
-		for _, condition := range q.Where {
-			progress = sc.bindCondition(condition) || progress
-		}
-		if !progress {
+		before := len(unbound)
+		if unbound = slices.DeleteFunc(slices.Clone(unbound), sc.bindCondition); len(unbound) == before {
 			break
 		}
+	}
+	if len(sc.sources) == 1 && sc.sources[0].rows != nil {
+		sc.sources[0].rows.conditions = &conditions{sc, unbound, q.Limit != nil}
 	}
 	for _, list := range [...][]*parser.Expr{q.Where, q.Other} {
 		for _, e := range list {
@@ -113,18 +114,32 @@ func (sc *scope) unbound(e *parser.Expr) (*rowset, int) {
 	for e.Kind == parser.Cast && (e.Text == "text" || e.Text == "int8") { // casts that keep values apart
 		e = e.Args[0]
 	}
-	if e.Kind != parser.Column {
-		return nil, -1
-	}
 	s, column := sc.resolve(e)
+	if e.Kind != parser.Column {
+		s, column = sc.indexedExpression(e)
+	}
 	if s == nil || s.rows == nil || column < 0 || s.rows.binding(column) != nil {
 		return nil, -1
 	}
 	return s.rows, column
 }
 
+// indexedExpression finds the column that stands for an expression of a key.
+func (sc *scope) indexedExpression(e *parser.Expr) (*source, int) {
+	for _, s := range sc.sources {
+		if s.rows != nil && len(s.rows.table.Columns) > s.rows.table.Visible && len(e.Args) > 0 && e.Kind != parser.Cast && sc.readsTable(e) {
+			if column := s.rows.table.Column(parser.Spelling(e)); column >= s.rows.table.Visible {
+				return s, column
+			}
+		}
+	}
+	return nil, -1
+}
+
 func (sc *scope) bind(rs *rowset, column int, v vector) {
-	sc.claim(v.dim)
+	if sc.claim(v.dim); rs.table.Formulas[column].Computed {
+		v = unhashed(v)
+	}
 	rs.set(column, v)
 	rs.narrowToKey()
 }

@@ -2,6 +2,7 @@ package infer
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lockdep/lockdep/internal/catalog"
 	"github.com/lockdep/lockdep/internal/parser"
@@ -57,6 +58,10 @@ func (m migration) define(s *parser.Statement) {
 			m.create(change)
 			continue
 		}
+		if change.Effect == parser.AlterSequence {
+			m.tx.lockSequence(change.Table.Name, model.Mode(change.Mode))
+			continue
+		}
 		if change.UnlessColumn != "" && m.tx.table(s.Changes[0].Table, m.path).Column(change.UnlessColumn) >= 0 {
 			continue
 		}
@@ -67,7 +72,9 @@ func (m migration) define(s *parser.Statement) {
 		if t.Unread && m.tx.names.Err() != nil {
 			m.tx.noteUnread(change.Table, "table")
 		}
-		m.tx.lockTable(t, model.Mode(change.Mode), 0)
+		if m.tx.lockTable(t, model.Mode(change.Mode), 0); change.Recurses {
+			m.tx.lockChildren(t, model.Mode(change.Mode), 0)
+		}
 		switch change.Effect {
 		case parser.Truncate:
 			truncated = append(truncated, t)
@@ -81,7 +88,7 @@ func (m migration) define(s *parser.Statement) {
 	for _, t := range dropped {
 		m.lockNeighbours(t, model.AccessExclusive, func(key *catalog.ForeignKey) bool { return t.Root == 0 })
 		if s.Changes[0].Cascade {
-			m.dropViews(t)
+			m.dropViews(t, "")
 		}
 	}
 	if len(truncated) > 0 {
@@ -89,14 +96,27 @@ func (m migration) define(s *parser.Statement) {
 	}
 }
 
-func (m migration) dropViews(t *schema.Table) {
+// lockSequence goes by the name alone. Only DDL conflicts with its locks.
+func (tx *Transaction) lockSequence(name string, mode model.Mode) {
+	if tx.watchesDDL {
+		name = strings.Trim(name[strings.LastIndexByte(name, '.')+1:], `"`)
+		tx.to.Lock(tx.lock(request.NewClass(model.Table, name, "sequence"), mode, 0), request.Targets{Unnamed: 1})
+	}
+}
+
+// dropViews locks those of a table, or those that have the name of one of its columns in them.
+func (m migration) dropViews(t *schema.Table, column string) {
 	for _, oid := range t.Views {
 		if oid == t.OID {
 			continue
 		}
 		view := m.tx.tableByOID(oid)
+		lexemes, _ := parser.Lexemes(view.Definition) // One that was not read is left out.
+		if column != "" && !slices.ContainsFunc(lexemes, func(l parser.Lexeme) bool { return strings.Trim(l.Text, `"`) == column }) {
+			continue
+		}
 		m.tx.under(0, m.tx.through.Then(model.Cascade, t.Name, 0), func() { m.tx.lockTable(view, model.AccessExclusive, 0) })
-		m.tx.enter(oid, func() { m.dropViews(view) })
+		m.tx.enter(oid, func() { m.dropViews(view, "") })
 	}
 }
 
@@ -106,6 +126,9 @@ func (m migration) lockAffected(t *schema.Table, change parser.Change) {
 		m.lockNeighbours(t, model.AccessExclusive, func(key *catalog.ForeignKey) bool {
 			return key.Child == t.OID && key.Name == change.Part || key.Parent == t.OID && key.Index == change.Part
 		})
+		m.lockUnvalidated(t, change.Part, model.AccessExclusive)
+	case parser.EnforceConstraint:
+		m.lockUnvalidated(t, change.Part, model.ShareRowExclusive)
 	case parser.ValidateConstraint:
 		m.lockNeighbours(t, model.RowShare, func(key *catalog.ForeignKey) bool { return key.Child == t.OID && key.Name == change.Part })
 	case parser.RewriteColumn:
@@ -113,6 +136,9 @@ func (m migration) lockAffected(t *schema.Table, change parser.Change) {
 			return key.Child == t.OID && slices.Contains(key.Columns, change.Part) ||
 				key.Parent == t.OID && slices.Contains(key.ParentColumns, change.Part)
 		})
+		if change.Cascade {
+			m.dropViews(t, change.Part)
+		}
 	case parser.AddPartition:
 		m.lockNeighbours(t, model.ShareRowExclusive, func(*catalog.ForeignKey) bool { return true })
 	case parser.DetachPartition:
@@ -123,7 +149,15 @@ func (m migration) lockAffected(t *schema.Table, change parser.Change) {
 			m.tx.lockTables(t.Query.Tables, "", 0)
 		}
 	case parser.AwaitSnapshots:
+		m.tx.lockTable(t, model.Share, request.Passing) // It waits for the writers as that mode would.
 		m.tx.to.AwaitSnapshots(m.tx.lock(snapshots, model.AwaitSnapshots, 0))
+	}
+}
+
+// lockUnvalidated is for a foreign key that may not be enforced, and then has no trigger to show it.
+func (m migration) lockUnvalidated(t *schema.Table, key string, mode model.Mode) {
+	if parent, found := t.Unvalidated[key]; found {
+		m.tx.under(0, m.tx.through.Then(model.ForeignKey, key, 0), func() { m.tx.lockTable(m.tx.tableByOID(parent), mode, 0) })
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/value"
 	"github.com/lockdep/lockdep/locks/internal/request"
+	"github.com/lockdep/lockdep/locks/model"
 )
 
 func (sc *scope) values(exprs []*parser.Expr) []vector {
@@ -66,7 +67,7 @@ func (sc *scope) value(e *parser.Expr) vector {
 		}
 		return v
 	}
-	return apply(operationOf(e), args)
+	return operate(e, args)
 }
 
 func (sc *scope) constant(e *parser.Expr) value.Value {
@@ -79,6 +80,33 @@ func (sc *scope) constant(e *parser.Expr) value.Value {
 	}
 	return v
 }
+
+// operate applies an operator or a built-in function. An unknown result may still be steady, or made up, as its arguments are.
+func operate(e *parser.Expr, args []vector) vector {
+	op := operationOf(e)
+	return apply(func(args []value.Value) value.Value {
+		result := op(args)
+		if result.State != value.Unknown || result.Steady != 0 {
+			return result
+		}
+		for _, arg := range args {
+			switch {
+			case arg.State == value.Generated && keepsApart[e.Text]:
+				return generatedValue
+			case arg.State != value.Known && arg.Steady == 0:
+				return value.Value{Text: result.Text}
+			}
+			result.Steady = max(result.Steady, arg.Steady)
+		}
+		if result.Steady == value.Instant && e.Text != "+" && e.Text != "-" && e.Text != "timezone" {
+			result.Steady = value.Clock
+		}
+		return result
+	}, args)
+}
+
+// keepsApart has the operations that give different results for different arguments, or nearly so.
+var keepsApart = map[string]bool{"||": true, "+": true, "concat": true, "encode": true, "format": true, "lpad": true, "replace": true, "upper": true}
 
 // apply runs an operation. Arithmetic on a hash, as in abs(hashtext(x)) % 64, is
 // skipped, so that the result still stands for the text that was hashed.
@@ -123,6 +151,9 @@ func gather(v vector) vector {
 }
 
 func cast(v vector, typeName string) vector {
+	if v.one.Steady == value.Instant && !strings.HasPrefix(typeName, "timestamp") {
+		v.one.Steady = value.Clock
+	}
 	switch typeName {
 	case "int2", "int4", "int8", "uuid", "bool":
 		if v.hash == "" && v.many == nil && v.one.State == value.Known {
@@ -189,14 +220,20 @@ func (sc *scope) call(e *parser.Expr) vector {
 	sc.outcome = nil
 	args := sc.values(e.Args)
 	switch {
+	case e.Text == "nextval" && len(args) == 1, e.Text == "setval" && len(args) > 0:
+		if name := args[0].single(); name.State == value.Known {
+			sc.tx.lockSequence(name.Text, model.RowExclusive)
+		}
 	case !parser.IsBuiltin(functionOf(e)):
 		return sc.callFunction(e, args)
 	case isAdvisory(e):
 		sc.tx.advisory(e.Text, sc.standIns(e.Args, args), outcome)
 		return vector{}
 	case strings.HasPrefix(e.Text, "hashtext"), e.Text == "md5":
-		if len(args) > 0 {
-			return vector{one: args[0].one, many: args[0].many, dim: args[0].dim, origin: args[0].origin, hash: e.Text}
+		if len(args) > 0 && args[0].one.State == value.Generated {
+			return args[0]
+		} else if len(args) > 0 {
+			return vector{one: args[0].one, many: args[0].many, dim: args[0].dim, origin: args[0].origin, hash: e.Text, stems: args[0].stems}
 		}
 	case e.Text == "unnest" && len(args) == 1:
 		return sc.alongside(sc.spreadArray(args[0]))
@@ -207,7 +244,7 @@ func (sc *scope) call(e *parser.Expr) vector {
 	case e.Text == "pg_trigger_depth":
 		return scalar(value.Int(sc.frame.triggerDepth))
 	}
-	return apply(operationOf(e), args)
+	return operate(e, args)
 }
 
 // alongside pairs a set-returning function's rows with those of the others in its select list.

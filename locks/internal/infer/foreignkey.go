@@ -87,7 +87,8 @@ func (w *write) actOnChildren(key *catalog.ForeignKey) {
 		rs.flags |= request.Distinct
 	}
 	if !schema.WritesChild(action) {
-		w.tx.under(doubt, w.tx.through.Then(model.ForeignKey, key.Name, 0), func() { rs.lookForChildren() })
+		w.tx.under(doubt, w.tx.through.Then(model.ForeignKey, key.Name, 0), func() { w.tx.lockTable(child, model.RowShare, 0) })
+		w.tx.under(doubt, nil, func() { rs.lookForChildren(key) })
 		return
 	}
 	next := &write{tx: w.tx, kind: catalog.OnUpdate, before: rs, cascaded: true, depth: w.depth + 1}
@@ -114,12 +115,18 @@ func (w *write) actOnChildren(key *catalog.ForeignKey) {
 	})
 }
 
-// lookForChildren is the check of NO ACTION and RESTRICT. It locks a child only
-// if there is one, and the statement then fails.
-func (rs *rowset) lookForChildren() {
+// lookForChildren is the check of NO ACTION and RESTRICT. It locks a child only if there is one, and
+// the statement then fails. But first it waits for one that another transaction is deleting.
+// A program that has looked at the children is taken to have found none.
+func (rs *rowset) lookForChildren(key *catalog.ForeignKey) {
 	const foreignKeyViolation = "23503"
-	rs.tx.lockTable(rs.table, model.RowShare, 0)
-	if rs.tx.current.SQLState == foreignKeyViolation {
-		rs.tx.to.Lock(rs.lock(model.ForKeyShare, 0), request.Targets{Unnamed: 1})
+	tx := rs.tx
+	switch {
+	case tx.current.SQLState == foreignKeyViolation:
+		tx.under(0, tx.through.Then(model.ForeignKey, key.Name, 0), func() { tx.to.Lock(rs.lock(model.ForKeyShare, 0), request.Targets{Unnamed: 1}) })
+	case !tx.read[rs.table.Name] && key.Child != key.Parent:
+		tx.under(0, tx.through.Then(model.ChildCheck, key.Name, 0), func() {
+			tx.to.Lock(rs.lock(model.ForKeyShare, request.Passing), request.Targets{Unnamed: 1})
+		})
 	}
 }

@@ -13,7 +13,7 @@ import (
 // source evaluates an item of a FROM clause. access is set for a write's target.
 func (sc *scope) source(from *parser.Source, access parser.Access, a resultSet) *source {
 	s := &source{}
-	s.alias = from.Alias
+	s.alias, s.only = from.Alias, from.Only
 	switch {
 	case from.IsCTE:
 		s.relation = sc.readCTE(from.Table.Name, a)

@@ -73,7 +73,7 @@ func (sc *scope) callFunction(call *parser.Expr, args []vector) vector {
 	}
 	switch len(arms) {
 	case 0:
-		return apply(unknown, args)
+		return operate(call, args)
 	case 1:
 		arms[0]()
 		return results[0]
@@ -161,6 +161,12 @@ func (sc *scope) callEachRow(function *schema.Function, call *parser.Expr, args 
 		result = vector{dim: dim}
 		if i < 0 && len(f.result) == 1 {
 			result = f.result[0]
+		}
+		if len(args) == 0 && result.one == (value.Value{}) && result.many == nil && sc.tx.draws(function, 0) {
+			result.one = generatedValue
+		}
+		for _, arg := range args {
+			result.stems |= arg.stems
 		}
 	})
 	if function.ReturnsSet {

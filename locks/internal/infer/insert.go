@@ -18,8 +18,8 @@ func (sc *scope) insertion(q *parser.Query, a resultSet) *relation {
 	target := sc.target(q, access)
 	input := &relation{}
 	switch {
-	case q.Copied:
-		input = copiedRows(q, target)
+	case q.Copy != nil:
+		input = sc.copiedRows(q, target, a.count)
 	case q.Input != nil:
 		input = sc.query(q.Input, noResult)
 	}
@@ -34,7 +34,8 @@ func (sc *scope) insertion(q *parser.Query, a resultSet) *relation {
 	target.rows, sc.sources = rs, append(sc.sources, target)
 	w := &write{tx: sc.tx, kind: catalog.OnInsert, after: rs, depth: sc.frame.triggerDepth}
 
-	switch arbiters := rs.arbiters(q.Conflict); {
+	w.fireBeforeInsert()
+	switch arbiters := rs.arbiters(q.Conflict, target); {
 	case len(arbiters) == 0:
 		w.insertPlain(func() { a.apply(q, sc, target, nil) })
 	case q.Conflict.Updates:
@@ -48,7 +49,7 @@ func (sc *scope) insertion(q *parser.Query, a resultSet) *relation {
 		}
 		w.insertContested(arbiters)
 		// The program learns a generated key only when the row is new.
-		generated := slices.IndexFunc(rs.table.UniqueKeys, func(k schema.Key) bool { return k.NamesRows() && slices.ContainsFunc(k.Positions, rs.meetsNobody) })
+		generated := slices.IndexFunc(rs.table.UniqueKeys, func(k schema.Key) bool { return k.NamesRows() && rs.meetsNobody(&k) })
 		if generated >= 0 && a.count == 1 && rs.dim == nil && a.columns != nil {
 			a.apply(q, sc, target, nil)
 			if k := &rs.table.UniqueKeys[generated]; rs.namesAll(k) {
@@ -57,17 +58,6 @@ func (sc *scope) insertion(q *parser.Query, a resultSet) *relation {
 		}
 	}
 	return sc.returning(q, target, &write{})
-}
-
-func copiedRows(q *parser.Query, target *source) *relation {
-	input := &relation{dim: unlisted(byCaller)}
-	if q.Columns == nil {
-		input.names = target.visible()
-	}
-	for range max(len(q.Columns), len(input.names)) {
-		input.columns = append(input.columns, vector{dim: input.dim})
-	}
-	return input
 }
 
 // newRows matches the columns of an insert with its input.
@@ -80,30 +70,41 @@ func (tx *Transaction) newRows(target *source, columns []string, input *relation
 		}
 	}
 	rs.bound = make([]binding, 0, len(columns)+1) // and a key from the result set
+	var given []int
 	for i, name := range columns {
 		column, _ := target.find(name)
-		rs.set(column, rs.withDefaults(column, input.column(i)))
+		v := input.column(i)
+		if v.at(0).State != value.Default {
+			given = append(given, column)
+		}
+		rs.set(column, rs.withDefaults(column, v))
 	}
-	rs.callDefaults()
+	rs.fillDefaults(given)
 	return rs
 }
 
 // arbiters returns the keys on which an ON CONFLICT clause can meet another row.
-func (rs *rowset) arbiters(conflict *parser.Conflict) (keys []*schema.Key) {
+func (rs *rowset) arbiters(conflict *parser.Conflict, target *source) (keys []*schema.Key) {
 	if conflict == nil {
 		return nil
 	}
+	columns := slices.Clone(conflict.Columns)
+	for i, name := range columns {
+		if column, _ := target.find(name); column >= 0 { // A view may have another name for it.
+			columns[i] = rs.table.Columns[column].Name
+		}
+	}
 	for i := range rs.table.UniqueKeys {
 		k := &rs.table.UniqueKeys[i]
-		sameColumns := len(k.Columns) == len(conflict.Columns) &&
-			!slices.ContainsFunc(k.Columns, func(name string) bool { return !slices.Contains(conflict.Columns, name) })
-		chosen := sameColumns || k.Name == conflict.Constraint || conflict.Columns == nil && conflict.Constraint == ""
-		if chosen && !slices.ContainsFunc(k.Positions, rs.meetsNobody) {
+		sameColumns := len(k.Written) == len(columns) &&
+			!slices.ContainsFunc(k.Written, func(name string) bool { return name != "" && !slices.Contains(columns, name) })
+		chosen := sameColumns || k.Name == conflict.Constraint || columns == nil && conflict.Constraint == ""
+		if chosen && rs.hasEntry(k) != no {
 			keys = append(keys, k)
 		}
 	}
 	if keys == nil && rs.table.Unread {
-		return []*schema.Key{{Positions: []int{-1}}}
+		return []*schema.Key{{Positions: []int{-1}, Span: -1}}
 	}
 	return keys
 }
@@ -121,32 +122,18 @@ func (rs *rowset) namesAll(k *schema.Key) bool {
 	return true
 }
 
-// meetsNobody reports whether a column is NULL or generated in every row.
-func (rs *rowset) meetsNobody(column int) bool {
-	if column < 0 {
-		return false
-	}
-	v := rs.value(column)
-	for i := range max(1, len(v.many)) {
-		if state := v.at(i).State; state != value.Null && state != value.Generated {
-			return false
-		}
-	}
-	return true
-}
-
+// fireBeforeInsert does all that comes before the row's keys are looked at.
 func (w *write) fireBeforeInsert() {
 	w.fireStatementTriggers(catalog.Before)
 	w.fireRowTriggers(catalog.Before | catalog.InsteadOf)
+	w.after.compute(func(int) bool { return true })
+	w.checkRow()
 }
 
 // insertPlain inserts rows that meet only those who insert the very same keys.
 func (w *write) insertPlain(readResult func()) {
 	rs := w.after
-	w.fireBeforeInsert()
-	if keys := slices.DeleteFunc(rs.namingKeys(), func(k *schema.Key) bool { return slices.ContainsFunc(k.Positions, rs.meetsNobody) }); len(keys) > 0 {
-		rs.lockKeys(keys, keys[0], request.Exact)
-	}
+	w.lockNewKeys(func(*schema.Key) bool { return true })
 	readResult()
 	if !rs.table.Private && rs.table.Kind != catalog.View {
 		rs.own(rs.namingKeys())
@@ -163,11 +150,16 @@ func (w *write) insertContested(arbiters []*schema.Key) {
 	}
 	rs := w.after
 	w.checks = request.OneArm
-	if !w.isArm {
-		w.fireBeforeInsert()
+	var listed []*schema.Key
+	for _, k := range arbiters {
+		if k = rs.withoutSteady(k); rs.lists(k) && !k.Excludes {
+			listed = append(listed, k)
+		}
 	}
-	listed := slices.DeleteFunc(slices.Clone(arbiters), func(k *schema.Key) bool { return !rs.lists(k) })
 	rs.lockKeys(listed, arbiters[0], 0)
+	if !rs.flags.Has(request.Missed) {
+		w.lockNewKeys(func(k *schema.Key) bool { return !slices.Contains(arbiters, k) })
+	}
 	w.queueAfterTriggers()
 }
 
@@ -193,8 +185,7 @@ func (sc *scope) upsert(q *parser.Query, w *write, arbiters []*schema.Key, a res
 		a.apply(q, sc, target, update.changes)
 	}
 	existing.fresh = false
-	// What comes before the insert, and the statement's own triggers, fire whichever arm runs.
-	w.fireBeforeInsert()
+	// The statement's own triggers fire whichever arm runs.
 	update.fireStatementTriggers(catalog.Before)
 	w.isArm, update.isArm, update.mayNotChange = true, true, len(update.changes) > 0
 	sc.tx.alternatives(func() { w.insertContested(arbiters) }, func() { update.perform() })

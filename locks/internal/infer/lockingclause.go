@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/locks/internal/request"
+	"github.com/lockdep/lockdep/locks/internal/schema"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -47,7 +48,10 @@ func (sc *scope) inLockingOrder(clauses []parser.Locking) []*source {
 func (sc *scope) lockSelected(q *parser.Query, a resultSet) {
 	for _, s := range sc.inLockingOrder(q.Locking) {
 		locking := lockingOf(q, s.alias, a.locking)
-		if locking == nil || s.rows == nil {
+		if s.rows == nil {
+			continue
+		}
+		if s.rows.checkPolicies(0); locking == nil {
 			continue
 		}
 		a.apply(q, sc, s, nil)
@@ -55,6 +59,9 @@ func (sc *scope) lockSelected(q *parser.Query, a resultSet) {
 		if locking.NoWait {
 			extra = request.NoWait
 		}
-		s.rows.lockRows(s.rows.lock(model.ForKeyShare+model.Mode(locking.Strength-parser.ForKeyShare), extra))
+		lock := func(rs *rowset) {
+			rs.lockRows(rs.lock(model.ForKeyShare+model.Mode(locking.Strength-parser.ForKeyShare), extra))
+		}
+		sc.tx.inChildren(s, func() { lock(s.rows) }, func(child *schema.Table) { lock(s.rows.in(child)) })
 	}
 }

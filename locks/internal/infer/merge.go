@@ -6,6 +6,7 @@ import (
 	"github.com/lockdep/lockdep/internal/catalog"
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/locks/internal/request"
+	"github.com/lockdep/lockdep/locks/internal/schema"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -99,9 +100,12 @@ func (when whenClauses) follow(rs *rowset, run func(action *parser.Query)) {
 func (sc *scope) mergeInsert(action *parser.Query, target *source, contested bool, a resultSet) {
 	rs := sc.tx.newRows(target, action.Columns, sc.valuesList(action.Rows))
 	w := &write{tx: sc.tx, kind: catalog.OnInsert, after: rs, depth: sc.frame.triggerDepth}
-	if contested {
-		w.insertContested(rs.arbiters(&parser.Conflict{}))
-	} else if a.count != 0 { // a row that is there is passed over, without waiting
-		w.insertPlain(func() {})
+	if !contested && a.count == 0 {
+		return // A row that is there is passed over, without waiting.
 	}
+	var arbiters []*schema.Key
+	if w.fireBeforeInsert(); contested {
+		arbiters = rs.arbiters(&parser.Conflict{}, target)
+	}
+	w.insertContested(arbiters)
 }

@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -24,6 +25,9 @@ func operationOf(e *parser.Expr) operation {
 		op = element
 	case parser.Operator, parser.Call:
 		op = operations[e.Text]
+	}
+	if e.Kind == parser.Call && parser.IsGenerator(e.Text) {
+		return func([]value.Value) value.Value { return generatedValue }
 	}
 	if op == nil || len(e.Args) == 0 && e.Kind != parser.Call {
 		return unknown
@@ -64,8 +68,12 @@ var operations = map[string]operation{
 	"cardinality":  length,
 	"array_lower":  func([]value.Value) value.Value { return value.Int(1) },
 
-	"nextval":         generated,
-	"gen_random_uuid": generated,
+	"->>": strict(2, jsonField),
+
+	"int4range": makeRange, "int8range": makeRange, "numrange": makeRange, "daterange": makeRange, "tsrange": makeRange, "tstzrange": makeRange,
+
+	"now": steady(value.Instant), "transaction_timestamp": steady(value.Instant), "current_date": steady(value.Clock),
+	"current_setting": steady(value.Setting), "current_user": steady(value.Setting),
 }
 
 // strict wraps an operation that needs known arguments, and gives NULL for NULL.
@@ -140,7 +148,7 @@ func connective(deciding bool) operation {
 }
 
 func isNull(args []value.Value) value.Value {
-	if _, isArray := args[0].Elements(); args[0].State == value.Unknown && !isArray {
+	if _, isArray := args[0].Elements(); args[0].State == value.Unknown && !isArray && args[0].Steady != value.Instant && args[0].Steady != value.Clock {
 		return value.Value{}
 	}
 	return value.Bool(args[0].State == value.Null)
@@ -250,4 +258,27 @@ func member(args []value.Value) value.Value {
 	return connective(true)(matches)
 }
 
-func generated([]value.Value) value.Value { return value.Value{State: value.Generated} }
+func steady(kind value.Steadiness) operation {
+	return func([]value.Value) value.Value { return value.Value{Steady: kind} }
+}
+
+// jsonField gives only a field that is a string.
+func jsonField(args []value.Value) value.Value {
+	var fields map[string]json.RawMessage
+	var text *string
+	if json.Unmarshal([]byte(args[0].Text), &fields) != nil || json.Unmarshal(fields[args[1].Text], &text) != nil || text == nil {
+		return value.Value{}
+	}
+	return textValue(*text)
+}
+
+func makeRange(args []value.Value) value.Value {
+	brackets := "[)"
+	if len(args) == 3 {
+		brackets = args[2].Text
+	}
+	if len(args) < 2 || len(brackets) != 2 || slices.ContainsFunc(args, func(v value.Value) bool { return v.State != value.Known && v.State != value.Null }) {
+		return value.Value{}
+	}
+	return value.Of(brackets[:1] + args[0].Text + "," + args[1].Text + brackets[1:]).As(value.Opaque)
+}

@@ -314,17 +314,5 @@ func (sc *scope) sortValue(e *parser.Expr, result *relation) (v vector, text str
 	if i := slices.Index(result.names, e.Text); e.Kind == parser.Column && e.Qualifier == "" && i >= 0 {
 		return result.column(i), e.Text
 	}
-	return sc.value(e), spelling(e)
-}
-
-// spelling writes an expression roughly, but the same way each time.
-func spelling(e *parser.Expr) string {
-	if len(e.Args) == 0 {
-		return e.Text
-	}
-	text := e.Text + "("
-	for _, arg := range e.Args {
-		text += spelling(arg) + " "
-	}
-	return text[:len(text)-1] + ")"
+	return sc.value(e), parser.Spelling(e)
 }

@@ -63,10 +63,17 @@ func (a resultSet) column(name string, table uint32) (found *ResultColumn) {
 			found = column
 		}
 	}
-	if named > 1 && ofTable != 1 {
+	if named > 1 && ofTable != 1 && !a.agreeOn(found) {
 		return nil
 	}
 	return found
+}
+
+// agreeOn reports whether all the columns of one's name have its values, as old.id and new.id do.
+func (a resultSet) agreeOn(one *ResultColumn) bool {
+	return !slices.ContainsFunc(a.columns, func(other ResultColumn) bool {
+		return other.Name == one.Name && !slices.Equal(other.Values, one.Values)
+	})
 }
 
 // outcome returns the ith output's values, if they were kept.
@@ -105,7 +112,11 @@ func (a resultSet) apply(q *parser.Query, sc *scope, s *source, changed []bindin
 		switch {
 		case a.columns == nil:
 		case out.Expr.Kind == parser.Column:
-			if from, column := sc.resolve(out.Expr); from == s {
+			e := *out.Expr
+			if slices.Contains(q.Versions, e.Qualifier) && sc.frame.statement != nil && sc.sources[0] == s {
+				e.Qualifier = s.alias
+			}
+			if from, column := sc.resolve(&e); from == s {
 				show(column, out.Name)
 			}
 		case out.Expr.Kind == parser.Star && (out.Expr.Qualifier == "" || out.Expr.Qualifier == s.alias):
@@ -116,7 +127,9 @@ func (a resultSet) apply(q *parser.Query, sc *scope, s *source, changed []bindin
 			}
 		}
 	}
-	rs.adopt(shown, a.count)
+	if rs.adopt(shown, a.count); a.count == 1 && rs.dim != nil && !rs.fresh {
+		rs.narrowToPredicate(changed)
+	}
 }
 
 // adopt takes the columns of a result set with count rows.

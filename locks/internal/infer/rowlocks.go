@@ -70,8 +70,11 @@ func (rs *rowset) request(lock request.Lock, keys []*schema.Key, naming *request
 			slices.Reverse(rows)
 		}
 	}
-	if targets.Named != nil && lock.Mode.Conflicts(lock.Mode) && targets.Named[0].Names[0].Key == keys[0].Label {
+	if targets.Named != nil && lock.Mode.Conflicts(lock.Mode) && targets.Named[0].Names[0].Key == keys[0].Label && !keys[0].Excludes {
 		lock.Feed = request.FeedOf(rs.dim != nil, len(keys[0].Positions), func(i int) value.Value { return rs.binding(keys[0].Positions[i]).first() })
+	}
+	if targets.Unnamed != 0 && lock.Mode != model.UniqueKey {
+		lock.Predicate = rs.predicate()
 	}
 	lock.Values = rs.sharedValues(lock.Mode, keys, targets.Unnamed == 0)
 	rs.tx.to.Lock(lock, targets)

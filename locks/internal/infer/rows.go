@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -12,19 +13,51 @@ import (
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// namingKeys returns the keys that may name the rows, the statement's own first.
-func (rs *rowset) namingKeys() (keys []*schema.Key) {
+// keysInOrder returns the table's keys, the statement's own first.
+func (rs *rowset) keysInOrder() (keys []*schema.Key) {
 	for i := range rs.table.UniqueKeys {
-		k := &rs.table.UniqueKeys[i]
-		switch {
-		case !k.NamesRows() && k.Bit != rs.named || !rs.lists(k):
-		case k.Bit == rs.named:
+		if k := &rs.table.UniqueKeys[i]; k.Bit == rs.named {
 			keys = slices.Insert(keys, 0, k)
-		default:
+		} else {
 			keys = append(keys, k)
 		}
 	}
 	return keys
+}
+
+// namingKeys returns the keys that may name the rows.
+func (rs *rowset) namingKeys() (keys []*schema.Key) {
+	if rs.predicateKey != nil {
+		return []*schema.Key{rs.predicateKey}
+	}
+	for _, k := range rs.keysInOrder() {
+		if (k.NamesRows() || k.Bit == rs.named && !k.Excludes) && rs.lists(k) {
+			keys = append(keys, rs.withoutSteady(k))
+		}
+	}
+	return keys
+}
+
+// withoutSteady leaves out of a key the columns that are unknown but the same all through
+// the transaction, as a tenant from a setting is. The others tell its rows apart.
+func (rs *rowset) withoutSteady(k *schema.Key) *schema.Key {
+	isSteady := func(column int) bool {
+		b := rs.binding(column)
+		return b != nil && b.at(0).Steady > value.Instant && !slices.ContainsFunc(b.many, func(v value.Value) bool { return v != b.many[0] })
+	}
+	if !slices.ContainsFunc(k.Positions, isSteady) {
+		return k
+	}
+	var columns []string
+	var positions []int
+	for i, column := range k.Positions {
+		if !isSteady(column) {
+			columns, positions = append(columns, k.Columns[i]), append(positions, column)
+		}
+	}
+	rest, other := *k, schema.KeyOf(columns, positions)
+	rest.Columns, rest.Positions, rest.Label, rest.Bit = columns, positions, cmp.Or(other.Label, k.Label), other.Bit
+	return &rest
 }
 
 // lists reports whether each of a key's columns has a value for each row.
@@ -43,6 +76,9 @@ func (rs *rowset) name(keys []*schema.Key, i int) (r request.Row, isNull bool) {
 		name, state := model.Name{Key: k.Label}, value.Known
 		for j, column := range k.Positions {
 			v := rs.binding(column).at(i)
+			if v.State == value.Null && k.NullsNotDistinct {
+				v = value.Of("NULL")
+			}
 			if v.State != value.Known && state != value.Null {
 				state = v.State
 			}
@@ -53,7 +89,9 @@ func (rs *rowset) name(keys []*schema.Key, i int) (r request.Row, isNull bool) {
 				name.Value += value.Canonical(rs.table.Columns[column].Type, v.Text)
 			}
 		}
-		isNull = isNull && state == value.Null
+		if isNull = isNull && state == value.Null; len(k.Positions) == 0 {
+			name.Value = "any"
+		}
 		if state == value.Known {
 			r.Textual = r.Textual || r.Names == nil && k.Textual
 			r.Names, r.Keys = append(r.Names, bounded(name)), r.Keys|k.Bit
@@ -82,7 +120,7 @@ func (rs *rowset) order() model.Order {
 		}
 		return sort.text
 	}, func(by string) bool {
-		return slices.ContainsFunc(rs.table.UniqueKeys, func(k schema.Key) bool { return k.Label == by })
+		return slices.ContainsFunc(rs.table.UniqueKeys, func(k schema.Key) bool { return k.Label == by && !k.Excludes })
 	}))
 }
 

@@ -18,6 +18,10 @@ type rowset struct {
 	keyed bool
 	// named is the key that the statement itself named the rows by.
 	named request.KeySet
+	// predicateKey is set if the statement found its one row by columns that are no key.
+	predicateKey *schema.Key
+	// conditions has those of the query that narrowed it, if they are about nothing else.
+	conditions *conditions
 	// fresh is set for rows being inserted, whose unbound columns take their defaults.
 	fresh bool
 	pins  []model.Pin // other than those of bound constants
@@ -46,7 +50,9 @@ func (rs *rowset) column(column int) vector {
 		return vector{dim: rs.dim}
 	}
 	v := rs.value(column).as(rs.table.Columns[column].Type)
-	v.origin = &rs.table.Origins[column]
+	if v.origin = &rs.table.Origins[column]; rs.dim == nil && rs.binding(column) == nil {
+		v.of = rs
+	}
 	return v
 }
 
@@ -90,7 +96,7 @@ func (rs *rowset) narrowToKey() {
 // partial index, whose condition the statement is taken to have repeated.
 func (rs *rowset) narrowToPartialKey() {
 	for _, k := range rs.table.UniqueKeys {
-		if dim, bound := rs.dimOfKey(k); bound && dim == nil {
+		if dim, bound := rs.dimOfKey(k); bound && dim == nil && !k.Excludes {
 			rs.dim, rs.keyed, rs.named = nil, true, k.Bit
 			return
 		}

@@ -45,6 +45,8 @@ type source struct {
 	names    []string
 	columns  []int
 	relation *relation
+	// only leaves out the table's inheritance children.
+	only bool
 }
 
 // find returns the index of a named column in the table or relation, which is -1
@@ -65,8 +67,8 @@ func (s *source) visible() []string {
 	if s.names != nil || s.rows == nil {
 		return s.names
 	}
-	names := make([]string, len(s.rows.table.Columns))
-	for i, column := range s.rows.table.Columns {
+	names := make([]string, s.rows.table.Visible)
+	for i, column := range s.rows.table.Columns[:len(names)] {
 		names[i] = column.Name
 	}
 	return names

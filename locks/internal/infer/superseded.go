@@ -15,15 +15,6 @@ type checkedRows struct {
 	columns []int
 }
 
-// A certainty is an answer that may not be known. The lesser of two is that of both.
-type certainty uint8
-
-const (
-	no certainty = iota
-	perhaps
-	yes
-)
-
 // supersedeChecks drops the deferred checks of rows that the write deletes or gives
 // other values. A check of which that is not known becomes uncertain.
 func (w *write) supersedeChecks() {
@@ -102,14 +93,4 @@ func equalsEach(v vector, other value.Value) certainty {
 		}
 	}
 	return first
-}
-
-func equals(a, b value.Value) certainty {
-	switch holds, known := equality(true)([]value.Value{a, b}).Truth(); {
-	case !known:
-		return perhaps
-	case holds:
-		return yes
-	}
-	return no
 }

@@ -19,6 +19,9 @@ func (tx *Transaction) table(name parser.Name, path schema.FunctionPath) *schema
 	if t := tx.names.Table(name, path); t != nil {
 		return t
 	}
+	if parser.MayBeSystem(name) {
+		return schema.PrivateTable
+	}
 	return schema.UnreadTable(name.Name)
 }
 
@@ -57,7 +60,12 @@ func (tx *Transaction) lockTables(uses []parser.TableUse, path schema.FunctionPa
 	for _, use := range uses {
 		t := tx.table(use.Name, path)
 		tx.lockTable(t, model.Mode(use.Mode), extra)
-		hasView = hasView || t.Kind == catalog.View
+		if hasView = hasView || t.Kind == catalog.View; !use.Only {
+			tx.lockChildren(t, model.Mode(use.Mode), extra)
+		}
+		if t.Kind == catalog.Foreign && use.Access != 0 {
+			tx.note(model.Unreadable, fmt.Sprintf("%s is a foreign table", t.Name), "What it locks on its own server is not checked.")
+		}
 		if t.HasRules && use.Access != 0 {
 			tx.note(model.Unreadable, fmt.Sprintf("the rules of %s are not read", t.Name), "The locks of what they run are not checked.")
 		}
@@ -113,10 +121,10 @@ func hasInsteadOf(t *schema.Table, access parser.Access) bool {
 	})
 }
 
-// readsView reports whether a statement reads a view that itself locks.
-func (tx *Transaction) readsView(s *parser.Statement) bool {
+// readingLocks reports whether a statement reads a view that itself locks, or a table whose policies may.
+func (tx *Transaction) readingLocks(s *parser.Statement) bool {
 	return slices.ContainsFunc(s.Tables, func(use parser.TableUse) bool {
 		t := tx.names.Table(use.Name, "")
-		return t != nil && t.Kind == catalog.View && t.Query.Locks
+		return t != nil && (t.Kind == catalog.View && t.Query.Locks || tx.names.Policies(t.OID) != nil)
 	})
 }

@@ -25,6 +25,8 @@ type Statement struct {
 	// Count is that of the command tag, or [request.UnknownCount].
 	Count  int
 	Result []ResultColumn
+	// Copied has the start of a COPY's data.
+	Copied []byte
 	// SQLState is the error's code, if it failed.
 	SQLState string
 	// Ignored is set when its locks only guard.
@@ -54,6 +56,8 @@ type Transaction struct {
 	created map[string]bool
 	// dropped has those that it dropped, which a lookup may still have shown.
 	dropped map[string]bool
+	// read has those that the program has read.
+	read    map[string]bool
 	cursors map[string]*cursor
 	// readsValues is set once a function or a trigger has been given values to go by.
 	readsValues bool
@@ -126,9 +130,14 @@ func (tx *Transaction) RollbackTo(s Savepoint) { tx.deferred, tx.deferrals = s.d
 // run takes the table locks of the user's statement or of one in a function, and then evaluates it.
 func (tx *Transaction) run(s *parser.Statement, f *frame, a resultSet) (result *relation) {
 	result = &relation{}
-	if s.Command == parser.Define && !tx.watchesDDL {
-		migration{tx, f.path}.noteCreated(s)
-		return result
+	// Where migrations are not checked, only the DDL of triggers is. Any other in a live path still guards.
+	if s.IsMigration() && s.Command == parser.Define && !tx.watchesDDL && f.triggerDepth == 0 {
+		if tx.migration {
+			migration{tx, f.path}.noteCreated(s)
+			return result
+		}
+		defer func(flags request.Flags) { tx.flags = flags }(tx.flags)
+		tx.flags |= request.Ignored
 	}
 	var flags request.Flags
 	if s.NoWait {
@@ -152,7 +161,7 @@ func (tx *Transaction) run(s *parser.Statement, f *frame, a resultSet) (result *
 		tx.setConstraints(s)
 	}
 	// The value of a plain read matters only in a function, where it fills variables.
-	switch matters := s.Query != nil && s.Command != parser.Prepare && (s.Locks || f.statement == nil || tx.readsView(s)); {
+	switch matters := s.Query != nil && s.Command != parser.Prepare && (s.Locks || f.statement == nil || tx.readingLocks(s) || s.UsesSequence && tx.watchesDDL); {
 	case s.Command == parser.Run && s.Cursor != "":
 		tx.openCursor(s, f, matters)
 	case matters:
@@ -164,6 +173,9 @@ func (tx *Transaction) run(s *parser.Statement, f *frame, a resultSet) (result *
 			tables[i] = use.Name.Name
 		}
 		tx.to.Read(tables)
+		for _, name := range tables {
+			put(&tx.read, name, true)
+		}
 	}
 	return result
 }

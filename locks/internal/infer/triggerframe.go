@@ -11,6 +11,15 @@ import (
 
 // This file has what a trigger's function can read of the write that fired it.
 
+// stems says which columns of its row a trigger has made a value from.
+type stems uint8
+
+const (
+	// fromKept columns are those that the update leaves as they are.
+	fromKept stems = 1 << iota
+	fromChanged
+)
+
 var operationNames = map[catalog.TriggerType]string{
 	catalog.OnInsert: "INSERT", catalog.OnUpdate: "UPDATE", catalog.OnDelete: "DELETE", catalog.OnTruncate: "TRUNCATE",
 }
@@ -61,8 +70,12 @@ func (f *frame) version(record, name string) (v vector, found bool) {
 	}
 	column := rs.table.Column(name)
 	v = rs.column(column).plain()
-	if changes, doubt := f.write.changing([]int{column}); record == "old" && changes && doubt == 0 && v.one.State != value.Known && v.many == nil {
+	changes, doubt := f.write.changing([]int{column})
+	if record == "old" && changes && doubt == 0 && v.one.State != value.Known && v.many == nil {
 		v.former = true
+	}
+	if v.stems = fromKept; changes || record == "old" {
+		v.stems = fromChanged
 	}
 	return v, true
 }
@@ -109,7 +122,7 @@ func (f *frame) transition(name string) *relation {
 	if rs.dim != nil {
 		result.dim = &dimension{size: rs.dim.size, most: rs.dim.most}
 	}
-	for i, column := range rs.table.Columns {
+	for i, column := range rs.table.Columns[:rs.table.Visible] {
 		v := rs.column(i).plain()
 		if v.dim == rs.dim {
 			v.dim = result.dim

@@ -20,6 +20,8 @@ type write struct {
 	// sets has the columns in SET, and changes those that get another value.
 	sets    []int
 	changes []binding
+	// assigned has the columns that triggers have set.
+	assigned []int
 	// mayNotChange is set when the columns may well be set to the values that they
 	// have, as by an ORM's save.
 	mayNotChange bool
@@ -35,6 +37,12 @@ type write struct {
 	cancelled bool
 	// cascaded is set for the action of a foreign key.
 	cascaded bool
+	// moves says whether an update takes its rows to another partition.
+	moves certainty
+	// inChild is set if it falls to an inheritance child, whose statement triggers do not fire.
+	inChild bool
+	// heir is set if the write is the part of its parent's that falls to a partition.
+	heir *schema.Heir
 	// depth counts the triggers that are running around it.
 	depth int
 }
@@ -68,7 +76,7 @@ func (sc *scope) modification(q *parser.Query, a resultSet) *relation {
 	w.filtered = len(q.From) > 0 || len(q.Where) > len(target.rows.bound)
 	a.apply(q, sc, target, w.changes)
 	w.filtered = w.filtered && (a.count < 1 || a.count != target.rows.dim.listed())
-	w.perform()
+	w.performInChildren(target)
 	return sc.returning(q, target, w)
 }
 
@@ -126,7 +134,7 @@ func (sc *scope) assign(w *write, set []parser.Assignment, target *source) {
 			given++
 		}
 	}
-	others := len(rs.table.Columns)
+	others := rs.table.Visible
 	if keys := rs.table.UniqueKeys; len(keys) > 0 && keys[0].Primary {
 		others -= len(keys[0].Positions)
 	}
@@ -159,40 +167,82 @@ func (sc *scope) returning(q *parser.Query, target *source, w *write) *relation 
 	return result
 }
 
-// perform locks the rows of an update or a delete, and fires what follows. The
-// server picks the mode of an upsert from the columns in SET, changed or not.
+// perform locks the rows of an update or a delete, and fires what follows.
 func (w *write) perform() {
-	rs := w.before
-	t := rs.table
 	if w.kind == catalog.OnUpdate {
-		w.after, w.update = rs.clone(), &request.Update{}
+		w.after, w.update = w.before.clone(), &request.Update{}
 		for _, change := range w.changes {
 			w.after.set(change.column, change.vector)
 		}
+		w.computeChanges()
 	}
 	if !w.isArm {
 		w.fireStatementTriggers(catalog.Before)
 	}
+	if !w.cascaded {
+		w.before.checkPolicies(w.access())
+	}
+	changesKey := w.lockOldRows(false)
+	planned := len(w.changes)
+	if w.fireRowTriggers(catalog.Before | catalog.InsteadOf); w.cancelled {
+		return
+	}
+	if len(w.changes) > planned {
+		if w.computeChanges(); !changesKey {
+			w.lockOldRows(true)
+		}
+	}
+	if w.after != nil {
+		w.checkRow()
+	}
+	w.supersedeChecks()
+	w.lockChangedKeys()
+	w.queueAfterTriggers()
+}
+
+func (w *write) access() parser.Access {
+	return map[catalog.TriggerType]parser.Access{catalog.OnInsert: parser.Inserts, catalog.OnUpdate: parser.Updates, catalog.OnDelete: parser.Deletes}[w.kind]
+}
+
+// computeChanges adds what follows from the changes so far.
+func (w *write) computeChanges() {
+	for _, change := range w.after.compute(func(input int) bool { changes, _ := w.changing([]int{input}); return changes }) {
+		w.change(change)
+	}
+	w.moves = w.movesRows()
+}
+
+// change sets one more column, or one anew.
+func (w *write) change(b binding) {
+	w.after.set(b.column, b.vector)
+	w.changes = append(slices.DeleteFunc(slices.Clone(w.changes), func(other binding) bool { return other.column == b.column }), b)
+}
+
+// lockOldRows reports whether it has taken FOR UPDATE. again is set once triggers have changed more columns.
+func (w *write) lockOldRows(again bool) (forUpdate bool) {
+	t := w.before.table
+	hasBeforeTrigger := hasTrigger(t, catalog.Before|catalog.EachRow|catalog.OnUpdate)
+	// An upsert and a BEFORE trigger lock before the new values are known, so they go by the columns in SET.
+	// Under such a trigger that counts every generated column.
+	isSet := func(column int) bool {
+		f := t.Formulas[column]
+		return slices.Contains(w.sets, column) || f.Computed && (hasBeforeTrigger || slices.ContainsFunc(f.Inputs, func(i int) bool { return slices.Contains(w.sets, i) }))
+	}
+	setsKey := (w.isArm || hasBeforeTrigger) && slices.ContainsFunc(upTo(t.Visible), func(column int) bool { return t.IsKey(column) && isSet(column) })
+	changesKey := slices.ContainsFunc(w.changes, func(b binding) bool { return t.IsKey(b.column) })
 	switch {
 	case t.Kind == catalog.View:
-	case w.kind == catalog.OnDelete:
+		return false
+	case w.kind == catalog.OnDelete, setsKey, w.moves == yes, changesKey && !w.mayNotChange:
 		w.lockWritten(model.ForUpdate)
-	case (w.isArm || hasTrigger(t, catalog.Before|catalog.EachRow|catalog.OnUpdate)) && slices.ContainsFunc(w.sets, t.IsKey):
-		w.lockWritten(model.ForUpdate)
-	case !slices.ContainsFunc(w.changes, func(b binding) bool { return t.IsKey(b.column) }):
+		return true
+	case !again:
 		w.lockWritten(model.ForNoKeyUpdate)
-	case w.mayNotChange:
-		w.lockWritten(model.ForNoKeyUpdate)
-		rs.take(model.ForUpdate, request.Uncertain)
-	default:
-		w.lockWritten(model.ForUpdate)
 	}
-	w.fireRowTriggers(catalog.Before | catalog.InsteadOf)
-	if !w.cancelled {
-		w.supersedeChecks()
-		w.lockChangedKeys()
-		w.queueAfterTriggers()
+	if changesKey || w.moves == perhaps {
+		w.before.take(model.ForUpdate, request.Uncertain)
 	}
+	return false
 }
 
 func (w *write) lockWritten(mode model.Mode) {
@@ -212,12 +262,12 @@ func (w *write) lockWritten(mode model.Mode) {
 
 // lockChangedKeys takes the index entries of an update's new keys.
 func (w *write) lockChangedKeys() {
-	if w.after == nil || w.after.table.Private || !slices.ContainsFunc(w.changes, func(b binding) bool { return w.after.table.IsKey(b.column) }) {
+	if w.after == nil || w.after.table.Private || w.mayNotChange ||
+		w.after.table.Heirs == nil && !slices.ContainsFunc(w.changes, func(b binding) bool { return w.after.table.IsIndexed(b.column) }) {
 		return
 	}
-	keys := slices.DeleteFunc(w.after.namingKeys(), func(k *schema.Key) bool { changes, _ := w.changing(k.Positions); return !changes })
-	if len(keys) > 0 && !w.mayNotChange {
-		w.after.lockKeys(keys, keys[0], request.Exact)
+	keys := slices.DeleteFunc(w.lockNewKeys(w.changesEntry), func(k *schema.Key) bool { return !k.NamesRows() })
+	if len(keys) > 0 {
 		w.after.own(keys)
 	}
 }

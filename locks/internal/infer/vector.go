@@ -27,6 +27,10 @@ type vector struct {
 	hash string
 	// former is set for the value that an update has just replaced.
 	former bool
+	// of is the one row from whose column it was read, if its value is unknown.
+	of *rowset
+	// stems says which columns of a trigger's row it is made from.
+	stems stems
 }
 
 func scalar(v value.Value) vector { return vector{one: v} }
@@ -215,6 +219,14 @@ func (d *dimension) order(name func(sortKey) string, isTotal func(by string) boo
 
 // combine applies an operation row by row.
 func combine(args []vector, operation func([]value.Value) value.Value) vector {
+	result := combineValues(args, operation)
+	for _, arg := range args {
+		result.stems |= arg.stems
+	}
+	return result
+}
+
+func combineValues(args []vector, operation func([]value.Value) value.Value) vector {
 	var dim *dimension
 	enumerable := false
 	for _, arg := range args {

@@ -65,6 +65,28 @@ type Lock struct {
 	// Recheck is set on the locks of a foreign key's check that may be skipped.
 	Recheck Recheck
 	Feed    Feed
+	// Predicate is set for rows that have no names, if it is known how they were found.
+	Predicate Predicate
+}
+
+// A Predicate describes rows by the conditions that found them.
+type Predicate struct {
+	// Shape is the same for conditions that differ only in their values, and Values then tells them apart.
+	Shape, Values Digest
+	// Equalities is set if the conditions are no more than these.
+	Equalities []model.Pin
+	// Siblings is set if they say only whose children the rows are, so that there may be any number.
+	Siblings bool
+}
+
+// Includes reports whether a named row is sure to meet the conditions.
+func (p Predicate) Includes(r Row) bool {
+	return p.Equalities != nil && !slices.ContainsFunc(p.Equalities, func(pin model.Pin) bool {
+		return !slices.ContainsFunc(r.Names, func(name model.Name) bool {
+			i, values := slices.Index(strings.Split(name.Key, ","), pin.Column), name.Values()
+			return i >= 0 && i < len(values) && values[i] == pin.Value
+		})
+	})
 }
 
 // A Feed says which of a statement's arguments give the first row its key. The zero Feed is for none.
@@ -170,6 +192,8 @@ const (
 	// KeyRecheck is the check of a deferred unique key. It waits for those who wrote the
 	// key earlier, although the transaction has written it too.
 	KeyRecheck
+	// Passing is waited for, and not held afterwards.
+	Passing
 )
 
 // Has reports whether any of the other flags is set.

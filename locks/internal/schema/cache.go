@@ -36,8 +36,9 @@ type Cache struct {
 	// left is the snapshot of the connection that closed last.
 	left atomic.Pointer[snapshot]
 
-	bodies recent.Cache[string, parser.Body]
-	health health
+	bodies      recent.Cache[string, parser.Body]
+	expressions recent.Cache[string, Expression]
+	health      health
 
 	mu         sync.Mutex
 	senders    map[Sender]bool
@@ -76,38 +77,6 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 		*m = map[K]V{}
 	}
 	(*m)[key] = value
-}
-
-// A definition is one version of a table, with its texts parsed.
-type definition struct {
-	*catalog.VersionedTable
-	shape string
-	// query is a view's. It has no Query if it could not be read.
-	query      *parser.Statement
-	conditions map[*catalog.Trigger]*parser.Expr
-	// conditionCalls has the functions that the triggers' conditions call.
-	conditionCalls []parser.Name
-}
-
-func newDefinition(t *catalog.VersionedTable) *definition {
-	d := &definition{VersionedTable: t, shape: shapeOf(&t.Table), query: &parser.Statement{}}
-	if t.Definition != "" {
-		if statements, _ := parser.Parse(t.Definition); len(statements) > 0 {
-			d.query = statements[0]
-		}
-	}
-	for _, trigger := range t.Triggers {
-		if !trigger.Conditional {
-			continue
-		}
-		condition, calls, err := parser.TriggerCondition(trigger.Definition)
-		if err != nil {
-			condition = &parser.Expr{}
-		}
-		put(&d.conditions, trigger, condition)
-		d.conditionCalls = append(d.conditionCalls, calls...)
-	}
-	return d
 }
 
 // body parses a function once for all its copies, such as those in each test's own schema.

@@ -131,7 +131,7 @@ func (c *Connection) isStale(next *parser.Statement, sender func() Sender, query
 // walkAll reports whether the snapshot has all that the pending and the next statements need.
 func (c *Connection) walkAll(next []Statement) bool {
 	s, all := c.current, true
-	s.wanted, s.wantedPaths = catalog.Probe{}, nil
+	s.wishes = wishes{}
 	for _, p := range c.pending {
 		_, complete := Scope{s, p.scope.names}.walk(p.statement)
 		all = all && complete

@@ -44,7 +44,7 @@ func (c *Cache) takeOver(query catalog.Query, now settings) *snapshot {
 	}
 	s.progress, s.ownWrites, s.newSenders = here.Progress, 0, newSenders
 	// The same settings may mean another path to this connection.
-	s.serial = c.snapshots.Add(1)
+	s.serial, s.policies = c.snapshots.Add(1), map[securing][]Policy{}
 	s.paths, s.needs, s.used = map[settings][]string{now: withoutSystem(here.Path)}, needs{followed: map[need]effects{}}, &usage{}
 	return s
 }

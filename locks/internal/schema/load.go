@@ -17,13 +17,19 @@ const (
 
 // load fetches what has been wanted. now is the connection's present settings.
 func (s *snapshot) load(query catalog.Query, now settings) error {
-	probe, paths := s.wanted, s.wantedPaths
-	s.wanted, s.wantedPaths = catalog.Probe{}, nil
+	w := s.wishes
+	s.wishes = wishes{}
 	defer clear(s.described) // They may have lacked what comes now.
-	if err := s.check(query, probe, now); err != nil {
+	if !w.wanted.IsEmpty() || w.wantedPaths != nil {
+		if err := s.check(query, w.wanted, now); err != nil {
+			return err
+		}
+	}
+	if err := s.loadHeirs(query, w.wantedHeirs); err != nil {
 		return err
 	}
-	for _, other := range paths {
+	s.loadPolicies(query, w.wantedPolicies, now)
+	for _, other := range w.wantedPaths {
 		if _, known := s.paths[other]; known {
 			continue
 		}
@@ -178,10 +184,10 @@ func (s *snapshot) takeTables(query catalog.Query, objects []catalog.Object, may
 	if mayReadAhead && slices.ContainsFunc(objects, isNew) {
 		ahead = readAhead
 	}
-	tables, err := query.ReadTables(unread, ahead)
+	tables, err := query.ReadTables(unread, ahead, s.cache.WatchesDDL.Load())
 	readTogether := &usage{}
 	for _, t := range tables {
-		d := newDefinition(t)
+		d := s.cache.newDefinition(t)
 		if !t.Incomplete {
 			share(s, &s.cache.tables, t.OID, d)
 		}

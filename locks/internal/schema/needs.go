@@ -48,7 +48,9 @@ type needs struct {
 func (s Scope) walk(statement *parser.Statement) (indirect effects, complete bool) {
 	n := &s.snapshot.needs
 	n.unproven, n.misses = nil, 0
-	indirect = s.needStatement(statement, "")
+	if statement.Command != parser.Define || statement.Query != nil || s.snapshot.cache.WatchesDDL.Load() || statement.Refreshes() {
+		indirect = s.needStatement(statement, "")
+	}
 	if n.misses > 0 {
 		for _, unproven := range n.unproven {
 			delete(n.followed, unproven)
@@ -72,17 +74,17 @@ func (s Scope) once(n need, follow func() effects) effects {
 
 // needStatement returns the effects of the functions and triggers that a statement runs.
 func (s Scope) needStatement(statement *parser.Statement, path FunctionPath) (found effects) {
-	if statement.Command == parser.Define && !s.snapshot.cache.WatchesDDL.Load() && statement.Query == nil {
-		return 0
-	}
 	for _, use := range statement.Tables {
+		if parser.MayBeSystem(use.Name) && use.Mode == parser.AccessShare {
+			continue // Tools read the catalogs all the time.
+		}
 		if d, _ := s.find(use.Name, path); d != nil {
 			found |= s.needTable(d, use.Access, use.Sets)
 		}
 	}
 	found |= s.needCalls(statement.Functions, path)
 	for _, change := range statement.Changes {
-		if change.Effect == parser.CreateTemporary {
+		if change.Effect == parser.CreateTemporary || change.Effect == parser.AlterSequence {
 			continue
 		}
 		if d, _ := s.find(change.Table, path); d != nil && change.Effect != parser.Create {
@@ -148,6 +150,9 @@ func (s Scope) needClass(d *definition) {
 
 func (s Scope) needTable(d *definition, access parser.Access, sets []string) effects {
 	changesKey := s.setsReferenced(d, sets)
+	if Overlaps(d.PartitionKey, sets) {
+		access |= parser.Inserts // The row may move.
+	}
 	return s.once(need{oid: d.OID, access: access, changesKey: changesKey || d.Kind == catalog.View && len(sets) > 0}, func() (found effects) {
 		s.needClass(d)
 		if d.Kind == catalog.View {
@@ -159,12 +164,46 @@ func (s Scope) needTable(d *definition, access parser.Access, sets []string) eff
 		if access&parser.Deletes != 0 || changesKey {
 			found |= s.needChildren(d, access&parser.Deletes != 0)
 		}
-		return found
+		return found | s.needPolicies(d) | s.needHeirs(d, access, sets)
 	})
 }
 
+func (s Scope) needPolicies(d *definition) (found effects) {
+	for _, p := range s.Policies(d.OID) {
+		for _, e := range [...]*Expression{p.Using, p.Check} {
+			if e != nil {
+				found |= s.needStatement(e.Uses, "")
+			}
+		}
+	}
+	return found
+}
+
+// needHeirs asks for an inheritance parent's children, and for the partitions that make a write do more.
+func (s Scope) needHeirs(d *definition, access parser.Access, sets []string) (found effects) {
+	isPartitioned := d.Kind == catalog.Partitioned
+	if isPartitioned && access == 0 {
+		return 0
+	}
+	for i, heir := range s.snapshot.heirsOf(d) {
+		if isPartitioned && !heir.IsPeculiar() || !isPartitioned && i >= MaxChildren {
+			continue
+		}
+		if child := s.snapshot.table(heir.OID); child != nil {
+			found |= s.needTable(child, access, sets)
+		}
+	}
+	return found
+}
+
+// MaxChildren bounds the inheritance children that are followed from their parent.
+const MaxChildren = 32
+
 // setsReferenced reports whether a foreign key may refer to any of these columns.
 func (s Scope) setsReferenced(d *definition, sets []string) bool {
+	if len(sets) > 0 {
+		sets = slices.Concat(sets, s.changedUnasked(d))
+	}
 	if !slices.ContainsFunc(d.Keys, func(key catalog.Key) bool { return key.NamesRows() && Overlaps(key.Columns, sets) }) {
 		return false
 	}
@@ -177,12 +216,34 @@ func (s Scope) setsReferenced(d *definition, sets []string) bool {
 	})
 }
 
+// changedUnasked returns the columns that an update may change without setting them.
+func (s Scope) changedUnasked(d *definition) (columns []string) {
+	for i, detail := range d.Details {
+		if detail.Computed {
+			columns = append(columns, d.Columns[i].Name)
+		}
+	}
+	for _, trigger := range d.Triggers {
+		const beforeUpdate = catalog.Before | catalog.OnUpdate
+		if trigger.Function == 0 || trigger.Type&beforeUpdate != beforeUpdate {
+			continue
+		}
+		if f, _ := s.FunctionByOID(trigger.Function); f != nil {
+			columns = append(columns, f.Body.Assigns...)
+		}
+	}
+	return columns
+}
+
 // needWritten asks for a table's parents, and for the functions that a write runs.
 func (s Scope) needWritten(d *definition, events catalog.TriggerType) (found effects) {
 	for _, key := range d.References {
 		s.needClass(s.snapshot.table(key.Parent))
 	}
-	found = s.needCalls(d.conditionCalls, "")
+	found = s.needCalls(d.calls, "")
+	for _, oid := range d.CheckCalls {
+		found |= s.needFunction(oid, "")
+	}
 	for _, trigger := range d.Triggers {
 		if trigger.Function != 0 && trigger.Type&events != 0 {
 			found |= s.needFunction(trigger.Function, "")
@@ -246,6 +307,10 @@ func (s Scope) needAltered(d *definition, cascade bool) {
 		s.needClass(d)
 		s.needWritten(d, catalog.OnTruncate)
 		s.needStatement(d.query, "")
+		s.needHeirs(d, 0, nil)
+		for _, parent := range d.Unvalidated {
+			s.needClass(s.snapshot.table(parent))
+		}
 		dependents := s.snapshot.dependentsOf(d.OID)
 		if dependents == nil {
 			return 0

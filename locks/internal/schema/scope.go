@@ -36,7 +36,7 @@ func (s Scope) TableByOID(oid catalog.OID) *Table { return s.snapshot.describe(s
 // IsAbsent reports whether a lookup has shown that there is no table of that name.
 func (s Scope) IsAbsent(name parser.Name, path FunctionPath) bool {
 	d, known := s.find(name, path)
-	return d == nil && known && !s.IsPrivate(name)
+	return d == nil && known && !s.IsPrivate(name) && !parser.MayBeSystem(name)
 }
 
 // IsTaken reports whether the schema in which CREATE would put a name has a relation of that name.

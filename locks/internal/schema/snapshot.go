@@ -34,15 +34,24 @@ type snapshot struct {
 	dependents   map[catalog.OID]*catalog.Dependents
 	functions    map[catalog.OID]*Function
 	referenced   map[catalog.OID][]int
+	heirs        map[catalog.OID][]*Heir
+	policies     map[securing][]Policy
 
 	described map[catalog.OID]*Table
 	used      *usage
 	needs
 
-	wanted      catalog.Probe
-	wantedPaths []settings
+	wishes
 	// err is why a load failed. The snapshot then loads no more.
 	err error
+}
+
+// wishes lists what the next load fetches.
+type wishes struct {
+	wanted         catalog.Probe
+	wantedPaths    []settings
+	wantedHeirs    []catalog.OID
+	wantedPolicies []securing
 }
 
 func (c *Cache) newSnapshot(before *snapshot) *snapshot {
@@ -50,7 +59,8 @@ func (c *Cache) newSnapshot(before *snapshot) *snapshot {
 		cache: c, serial: c.snapshots.Add(1), migrations: c.migrations.Load(), newSenders: c.newSenders.Load(),
 		tableOIDs: map[catalog.Name]catalog.OID{}, functionOIDs: map[catalog.Name][]catalog.OID{},
 		tables: map[catalog.OID]*definition{}, dependents: map[catalog.OID]*catalog.Dependents{}, functions: map[catalog.OID]*Function{},
-		referenced: map[catalog.OID][]int{}, described: map[catalog.OID]*Table{}, used: &usage{}, needs: needs{followed: map[need]effects{}},
+		referenced: map[catalog.OID][]int{}, heirs: map[catalog.OID][]*Heir{}, policies: map[securing][]Policy{},
+		described: map[catalog.OID]*Table{}, used: &usage{}, needs: needs{followed: map[need]effects{}},
 	}
 	if before != nil {
 		s.server, s.database, s.schemasVersion, s.paths = before.server, before.database, before.schemasVersion, before.paths

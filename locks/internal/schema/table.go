@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockdep/lockdep/internal/catalog"
 	"github.com/lockdep/lockdep/internal/parser"
+	"github.com/lockdep/lockdep/internal/value"
 	"github.com/lockdep/lockdep/locks/internal/request"
 	"github.com/lockdep/lockdep/locks/model"
 )
@@ -29,28 +30,25 @@ type Table struct {
 	Query *parser.Statement
 	// Conditions has the triggers' WHEN clauses. One that could not be read is opaque.
 	Conditions map[*catalog.Trigger]*parser.Expr
+	// Visible counts the columns that a query sees. The others stand for the expressions of keys.
+	Visible int
+	// Formulas has an entry for each column.
+	Formulas []Formula
+	// PartitionKey has the position of each of its columns, or -1 for an expression.
+	PartitionKey []int
+	// Heirs is known only if a statement that needs it was looked up.
+	Heirs []*Heir
+	// CheckCalls has the functions of its CHECK constraints, and Unvalidated is as in the catalog.
+	CheckCalls  []catalog.OID
+	Unvalidated map[string]catalog.OID
 	// Private is set when no other session can lock it, and Unread when only its name is known.
 	Private, Unread bool
 
-	inKey, ties []bool
+	inKey, inIndex, ties []bool
 }
 
 // An Origin names a column, in a partition by its topmost table.
 type Origin struct{ Table, Column string }
-
-// A Key is a unique index.
-type Key struct {
-	catalog.Key
-	// Positions has each column's index in the table's, or -1 for an expression.
-	Positions []int
-	// Label is the key as a [model.Name] has it.
-	Label string
-	// Textual is set when all its columns are texts.
-	Textual bool
-	// Deferrable and Deferred are as for a [catalog.Trigger].
-	Deferrable, Deferred bool
-	Bit                  request.KeySet
-}
 
 // UnreadTable returns a table of which only the name is known.
 func UnreadTable(name string) *Table {
@@ -74,6 +72,30 @@ func (t *Table) Positions(names []string) []int {
 
 // IsKey reports whether a foreign key could refer to the column at this position.
 func (t *Table) IsKey(position int) bool { return t.inKey[position] }
+
+// AddColumn adds one that no query sees. The table must be a copy, with a copy of its catalog's.
+func (t *Table) AddColumn(name string) {
+	t.Columns, t.Formulas = append(slices.Clip(t.Columns), catalog.Column{Name: name}), append(slices.Clip(t.Formulas), Formula{})
+	t.Origins = append(slices.Clip(t.Origins), Origin{t.Name, name})
+	t.inKey, t.inIndex, t.ties = append(slices.Clip(t.inKey), false), append(slices.Clip(t.inIndex), false), append(slices.Clip(t.ties), false)
+}
+
+// IsState reports whether the column at this position has too few values to tell rows apart.
+func (t *Table) IsState(position int) bool {
+	c := t.Columns[position]
+	return c.Type == "bool" || c.HasDefault && !c.Generated || value.TypeNamed(c.Type) == value.UserDefined ||
+		slices.ContainsFunc([]string{"state", "status", "kind", "type"}, func(word string) bool { return strings.HasSuffix(c.Name, word) })
+}
+
+// Matters reports whether a change to a column can bear on locks: a key, a foreign key or a partition may go by it.
+func (t *Table) Matters(column string) bool {
+	i := t.Column(column)
+	return i >= 0 && (t.inIndex[i] || slices.Contains(t.PartitionKey, i) ||
+		slices.ContainsFunc(t.References, func(key *catalog.ForeignKey) bool { return slices.Contains(key.Columns, column) }))
+}
+
+// IsIndexed reports whether the column at this position decides a row's entry in any of the keys.
+func (t *Table) IsIndexed(position int) bool { return t.inIndex[position] }
 
 // Identifies reports whether a column, by its number, can help to name a row.
 func (t *Table) Identifies(number int) bool {
@@ -105,32 +127,40 @@ func (s *snapshot) describe(d *definition) *Table {
 	t := &Table{
 		Table: s.withCurrentKeys(d), Query: d.query, Conditions: d.conditions, Lineage: request.Lineage{Owners: root.Owners},
 		Whole: request.NewClass(model.Table, root.Name, root.shape), Rows: request.NewClass(model.Rows, root.Name, root.shape),
-		Private: d.Temporary || d.Kind == catalog.Sequence,
-		Origins: make([]Origin, len(d.Columns)), inKey: make([]bool, len(d.Columns)),
+		Private:    d.Temporary || d.Kind == catalog.Sequence,
+		UniqueKeys: d.keys, Visible: len(d.Columns), Formulas: d.formulas, Heirs: s.heirs[d.OID], CheckCalls: d.CheckCalls, Unvalidated: d.Unvalidated,
+		Origins: make([]Origin, len(d.columns)), inKey: make([]bool, len(d.columns)), inIndex: make([]bool, len(d.columns)),
 	}
-	for i, column := range d.Columns {
+	t.Columns = d.columns
+	for i, column := range t.Columns {
 		t.Origins[i] = Origin{root.Name, column.Name}
 	}
-	for i, k := range d.Keys {
-		t.addKey(k, 1<<min(i, 63))
-		t.UniqueKeys[i].Deferred, t.UniqueKeys[i].Deferrable = d.DeferrableKeys[k.Name]
-	}
-	t.Partitions = partitionPins(d)
+	t.markKeys()
+	t.Partitions, t.PartitionKey = partitionPins(d), t.Positions(d.PartitionKey)
 	t.addReferences(d.Numbers)
 	s.cache.Aliases.saw(tableID{objectID{s.server, root.OID}, s.database}, t.Whole.Class)
 	s.described[d.OID] = t
 	return t
 }
 
-func (t *Table) addKey(k catalog.Key, bit request.KeySet) {
-	key := Key{Key: k, Positions: t.Positions(k.Columns), Label: strings.Join(k.Columns, ","), Bit: bit}
-	key.Textual = !slices.ContainsFunc(key.Positions, func(i int) bool {
-		return i < 0 || t.Columns[i].Type != "text" && t.Columns[i].Type != "varchar"
-	})
-	t.UniqueKeys = append(t.UniqueKeys, key)
-	for _, position := range key.Positions {
-		if k.NamesRows() {
-			t.inKey[position] = true
+func (t *Table) markKeys() {
+	for _, k := range t.UniqueKeys {
+		deciding := t.Positions(k.Written)
+		for _, position := range deciding {
+			if k.CanBeReferred {
+				t.inKey[position] = true
+			}
+			if position >= 0 {
+				deciding = append(deciding, t.Formulas[position].Inputs...)
+			}
+		}
+		if k.Predicate != nil {
+			deciding = append(deciding, t.Positions(parser.Columns(k.Predicate))...)
+		}
+		for _, position := range deciding {
+			if position >= 0 {
+				t.inIndex[position] = true
+			}
 		}
 	}
 }
