@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/internal/span"
+	"github.com/lockdep/lockdep/internal/witness"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -74,7 +75,7 @@ func (j *judge) exclusionOfCopies(a, b *step) (worst exclusion) {
 			worst = otherRowsOnly
 		case x.Mode == model.UniqueKey, refersToWanted(x, a), refersToWanted(x, b), x.Varies && isAnyKey(x, a.edge):
 			// Each copy has its own such row, and they still share the contended one.
-		case takesSeveral(x, a, b):
+		case takesSeveral(x, a, b), isUnrelated(x, a):
 			worst = otherRowsOnly
 		default:
 			return guarded
@@ -88,6 +89,13 @@ func (j *judge) exclusionOfCopies(a, b *step) (worst exclusion) {
 func isAnyKey(l *model.Lock, e *edge) bool {
 	return l.Source != nil && (l.Source.Chooser == model.ByCaller || l.Source.Chooser == model.BySort) ||
 		l.Varies && !slices.Contains(e.Want.Owners, l.Class.Name)
+}
+
+// isUnrelated reports whether a path has found or made a row by an argument, as it does one of many, and nothing
+// ties that to the rows whose order is at stake.
+func isUnrelated(l *model.Lock, s *step) bool {
+	isUpsert := slices.ContainsFunc(s.edge.Held, func(key model.Lock) bool { return key.Class == l.Class && key.At == l.At && key.Mode == model.UniqueKey })
+	return isUpsert && s.moves() && l.Class != s.want.Class && l.Pins == nil && !slices.Contains(s.want.Owners, l.Class.Name) && !witness.IsPartOf(l, s.want)
 }
 
 func (j *judge) isDeclaredGuard(x, y *model.Lock) bool {
@@ -208,7 +216,7 @@ func (j *judge) allGuarded(steps []*step) bool {
 		guard := &steps[0].edge.Held[i]
 		holds := func(s *step) bool {
 			return !takesSeveral(guard, s) && slices.ContainsFunc(s.edge.Held, func(l model.Lock) bool {
-				return l.Class == guard.Class && l.Mode == guard.Mode && !l.NoGuard && (j.declared[l.Class] || shareInstance(&l, guard) && !l.Varies && !isAnyKey(&l, s.edge))
+				return l.Class == guard.Class && l.Mode == guard.Mode && !l.NoGuard && (j.declared[l.Class] || shareInstance(&l, guard) && !l.Varies && !isAnyKey(&l, s.edge) && !isUnrelated(&l, s))
 			})
 		}
 		if guard.Mode.Conflicts(guard.Mode) && guard.Mode != model.UniqueKey && (guard.Owners == nil || j.declared[guard.Class]) &&

@@ -2,6 +2,7 @@ package witness
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lockdep/lockdep/locks/model"
 )
@@ -42,4 +43,23 @@ func (w *Witness) Rows(step int) []Row {
 		}
 	}
 	return rows
+}
+
+// IsPartOf reports whether a row's key is a part of a wanted row's, as an owner's is where no foreign key says so.
+func IsPartOf(row, want *model.Lock) bool {
+	if row.Instances == nil || want.Instances == nil {
+		return false
+	}
+	part, whole := row.Instances[0][0], want.Instances[0][0]
+	columns, values := strings.Split(whole.Key, ","), whole.Values()
+	for i, column := range strings.Split(part.Key, ",") {
+		at := slices.IndexFunc(columns, func(other string) bool {
+			table, isQualified := strings.CutSuffix(other, "_"+column)
+			return other == column || isQualified && strings.HasPrefix(row.Class.Name, table)
+		})
+		if at < 0 || at >= len(values) || i >= len(part.Values()) || values[at] != part.Values()[i] {
+			return false
+		}
+	}
+	return len(columns) > len(part.Values())
 }

@@ -98,7 +98,7 @@ func (rs *rowset) predicate() (p request.Predicate) {
 			}
 		}
 	}
-	if p.Siblings = rs.namesSiblings() && (c == nil || !c.limited); !isKnown {
+	if p.Siblings = rs.namesSiblings() && (c == nil && isKnown || c != nil && !c.limited); !isKnown {
 		p.Values = 0
 	}
 	return p

@@ -63,6 +63,7 @@ func (w *write) lockNewKeys(isNew func(*schema.Key) bool) (keys []*schema.Key) {
 		case k.Excludes:
 			spanned := rs.clone()
 			spanned.pins = append(slices.Clip(rs.pins), rs.spanOf(k)...)
+			spanned.bound = slices.DeleteFunc(spanned.bound, func(b binding) bool { return !slices.Contains(k.Positions, b.column) })
 			spanned.lockKeys([]*schema.Key{naming}, k, request.Exact|has.doubt())
 		case has == perhaps:
 			rs.lockKeys([]*schema.Key{naming}, k, request.Exact|request.Uncertain)

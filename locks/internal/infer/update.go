@@ -130,6 +130,7 @@ func (sc *scope) assign(w *write, set []parser.Assignment, target *source) {
 		switch {
 		case mayKeep(e, assignment.Column) && v.single().State != value.Known:
 			conditional++
+		case v.one.Literal:
 		case e.Kind != parser.Operator || e.Text == parser.Coalesce: // not computed, as n + 1 is
 			given++
 		}

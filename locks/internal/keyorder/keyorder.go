@@ -13,6 +13,7 @@ import (
 	"github.com/lockdep/lockdep/internal/parser"
 	"github.com/lockdep/lockdep/internal/source"
 	"github.com/lockdep/lockdep/internal/symbolic"
+	"github.com/lockdep/lockdep/internal/witness"
 	"github.com/lockdep/lockdep/locks/internal/request"
 	"github.com/lockdep/lockdep/locks/model"
 )
@@ -43,6 +44,7 @@ func Decide(edges []model.Edge, feeds Feeds) ([]model.Edge, []model.Note) {
 			}
 		}
 	}
+	edges = append(edges, unsortedInserts(edges)...)
 	return slices.DeleteFunc(edges, func(e model.Edge) bool { return len(e.Held) == 0 }), d.notes
 }
 
@@ -202,24 +204,8 @@ func (d *decider) markVarying(e *model.Edge, order *model.KeyOrder) {
 		if _, known := d.varies[s.asked]; !known {
 			d.read(l.Site, func(r *symbolic.Reader) { d.varies[s.asked] = r.Varies(s.Statement) })
 		}
-		l.Varies = d.varies[s.asked] && !isPartOf(l, &e.Want)
+		l.Varies = d.varies[s.asked] && !witness.IsPartOf(l, &e.Want)
 	}
-}
-
-// isPartOf reports whether a row's key is a part of a wanted row's, as an owner's is where no foreign key says so.
-func isPartOf(row, want *model.Lock) bool {
-	part, whole := row.Instances[0][0], want.Instances[0][0]
-	columns, values := strings.Split(whole.Key, ","), whole.Values()
-	for i, column := range strings.Split(part.Key, ",") {
-		at := slices.IndexFunc(columns, func(other string) bool {
-			table, isQualified := strings.CutSuffix(other, "_"+column)
-			return other == column || isQualified && strings.HasPrefix(row.Class.Name, table)
-		})
-		if at < 0 || at >= len(values) || i >= len(part.Values()) || values[at] != part.Values()[i] {
-			return false
-		}
-	}
-	return len(columns) > len(part.Values())
 }
 
 func isApplications(site *model.Site) bool {
