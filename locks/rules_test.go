@@ -22,9 +22,11 @@ import (
 // of more schema, each after "+ ", and paths, each after a line "--". A path is a
 // transaction unless that line is "-- alone". A statement may end in " <- " and
 // its arguments, and begins with "! " if it fails. A line "note: text" expects one,
-// and "since: 15" is for SQL that older servers lack.
+// and "since: 15" is for SQL that older servers lack. The server confirms each verdict,
+// unless a line "unconfirmed: why" says that it cannot.
 type scenario struct {
 	reason, want, setup string
+	unconfirmed         bool
 	since               int
 	notes               []string
 	paths               [][]string
@@ -44,6 +46,8 @@ func readScenarios(t testing.TB, file string) (scenarios []scenario) {
 		for line := range strings.Lines(blocks[0]) {
 			if note, ok := strings.CutPrefix(line, "note: "); ok {
 				s.notes = append(s.notes, strings.TrimSpace(note))
+			} else if strings.HasPrefix(line, "unconfirmed: ") {
+				s.unconfirmed = true
 			} else if _, err := fmt.Sscanf(line, "since: %d", &s.since); err != nil {
 				s.setup += strings.TrimPrefix(line, "+ ")
 			}
@@ -62,19 +66,24 @@ func readScenarios(t testing.TB, file string) (scenarios []scenario) {
 }
 
 func (b *bench) play(conn *pgx.Conn, line string) {
-	line, fails := strings.CutPrefix(line, "! ")
+	sql, args, fails := b.parse(line)
+	if _, err := conn.Exec(context.Background(), sql, args...); (err != nil) != fails {
+		b.t.Fatalf("%s: error is %v", sql, err)
+	}
+}
+
+func (b *bench) parse(line string) (sql string, args []any, fails bool) {
+	line, fails = strings.CutPrefix(line, "! ")
 	sql, list, _ := strings.Cut(line, " <- ")
 	var raw []json.RawMessage
 	if err := json.Unmarshal([]byte("["+list+"]"), &raw); err != nil {
 		b.t.Fatal(err)
 	}
-	args := make([]any, len(raw))
+	args = make([]any, len(raw))
 	for i, r := range raw {
 		args[i] = firstThatDecodes[int64](r, firstThatDecodes[string](r, firstThatDecodes[[]int64](r, firstThatDecodes[[]string](r, nil))))
 	}
-	if _, err := conn.Exec(context.Background(), sql, args...); (err != nil) != fails {
-		b.t.Fatalf("%s: error is %v", sql, err)
-	}
+	return sql, args, fails
 }
 
 func firstThatDecodes[T any](raw json.RawMessage, otherwise any) any {
@@ -113,9 +122,13 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func (b *bench) reset(s scenario) {
+	b.exec(b.admin, "DROP SCHEMA IF EXISTS public, other CASCADE; CREATE SCHEMA public; CREATE SCHEMA other;"+s.setup)
+}
+
 func (b *bench) check(s scenario, mode pgx.QueryExecMode) {
 	for i, path := range s.paths {
-		b.exec(b.admin, "DROP SCHEMA IF EXISTS public, other CASCADE; CREATE SCHEMA public; CREATE SCHEMA other;"+s.setup)
+		b.reset(s)
 		conn := b.traced(mode)
 		for j, line := range path {
 			from(64*(i+1)+j, func() { b.play(conn, line) })
@@ -125,6 +138,8 @@ func (b *bench) check(s scenario, mode pgx.QueryExecMode) {
 	taken := b.recorder.Take()
 	if got := findings(taken.Edges); got != s.want {
 		b.t.Errorf("found %s, want %s, from:\n%s", got, s.want, spell(taken.Edges))
+	} else if mode == pgx.QueryExecModeCacheStatement {
+		b.confirm(s, taken.Edges)
 	}
 	for _, want := range s.notes {
 		if !slices.ContainsFunc(taken.Notes, func(n locks.Note) bool { return strings.Contains(n.Message, want) }) {

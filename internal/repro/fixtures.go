@@ -5,23 +5,24 @@ import (
 	"strings"
 
 	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/internal/span"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// A fixture is a row that the database must have, or must lack, for a script to work.
-type fixture struct {
-	class    model.Class
+// A Fixture is a row that the database must have, or must lack, for a script to work.
+type Fixture struct {
+	Class    model.Class
+	Exists   bool
 	instance model.Instance
-	exists   bool
 	// also has what else the row must contain.
 	also []model.Pin
 }
 
 // fixtures has one entry for a row. The joints have the first say, and then those who insert it.
-func (r ring) fixtures() (fixtures []fixture) {
-	add := func(f fixture) {
-		if f.class.Kind == model.Rows && (f.instance != nil || f.exists && f.also != nil) &&
-			!slices.ContainsFunc(fixtures, func(other fixture) bool { return other.class == f.class && other.instance.Is(f.instance) }) {
+func (r ring) fixtures() (fixtures []Fixture) {
+	add := func(f Fixture) {
+		if f.Class.Kind == model.Rows && (f.instance != nil || f.Exists && f.also != nil) &&
+			!slices.ContainsFunc(fixtures, func(other Fixture) bool { return other.Class == f.Class && other.instance.Is(f.instance) }) {
 			fixtures = append(fixtures, f)
 		}
 	}
@@ -33,14 +34,14 @@ func (r ring) fixtures() (fixtures []fixture) {
 	// Inserts that give way to an existing row do not wait for each other when it is there.
 	for c := range r.clashes {
 		if c.locks[0].Mode == model.UniqueKey || c.locks[1].Mode == model.UniqueKey {
-			add(fixture{class: c.rows[0].Class, instance: c.rows[0].instance(), exists: true})
+			add(Fixture{Class: c.rows[0].Class, instance: c.rows[0].instance(), Exists: true})
 		}
 	}
 	for _, exists := range []bool{false, true} {
 		for _, t := range r {
 			for _, x := range t.rows {
 				if exists && x.mustExist() || !exists && x.mustBeNew() {
-					add(fixture{class: x.Class, instance: x.instance(), exists: exists})
+					add(Fixture{Class: x.Class, instance: x.instance(), Exists: exists})
 				}
 			}
 		}
@@ -49,10 +50,10 @@ func (r ring) fixtures() (fixtures []fixture) {
 }
 
 // jointFixture describes the row on which two terminals meet, by all that each asks of it.
-func jointFixture(waiter, holder *terminal) fixture {
+func jointFixture(waiter, holder *terminal) Fixture {
 	held, wanted := holder.held.instance(), waiter.wanted.instance()
-	f := fixture{class: holder.held.Class, instance: slices.Concat(held, wanted), exists: holder.step.Held.Mode != model.UniqueKey}
-	if !f.exists {
+	f := Fixture{Class: holder.held.Class, instance: slices.Concat(held, wanted), Exists: holder.step.Held.Mode != model.UniqueKey}
+	if !f.Exists {
 		return f
 	}
 	for _, side := range []struct {
@@ -65,7 +66,7 @@ func jointFixture(waiter, holder *terminal) fixture {
 			}
 		}
 		for _, pin := range side.lock.Pins {
-			if side.lock.NoGuard && side.cell(pin.Column) == nil && !strings.HasSuffix(pin.Column, " IS NULL") {
+			if side.lock.NoGuard && side.cell(pin.Column) == nil && !strings.HasSuffix(pin.Column, " IS NULL") && !span.Is(pin) {
 				f.also = append(f.also, pin)
 			}
 		}
@@ -101,15 +102,26 @@ func (r *row) mustBeNew() bool {
 		!slices.ContainsFunc(r.Locks, func(l *model.Lock) bool { return l.At == insert.At && l.Mode != model.UniqueKey })
 }
 
-func (f fixture) String() string {
-	var columns, values []string
+// Columns returns the row's key, and then what else it must contain.
+func (f Fixture) Columns() (pins []model.Pin) {
 	if f.instance != nil {
-		columns, values = strings.Split(f.instance[0].Key, ","), f.instance[0].Values()
-	}
-	for _, pin := range f.also {
-		if !slices.Contains(columns, pin.Column) {
-			columns, values = append(columns, pin.Column), append(values, pin.Value)
+		columns := strings.Split(f.instance[0].Key, ",")
+		for i, value := range f.instance[0].Values() {
+			pins = append(pins, model.Pin{Column: columns[min(i, len(columns)-1)], Value: value})
 		}
 	}
-	return phrase.Class(f.class) + " with " + phrase.Instance(model.Instance{{Key: strings.Join(columns, ","), Value: strings.Join(values, "\x00")}})
+	for _, pin := range f.also {
+		if !slices.ContainsFunc(pins, func(other model.Pin) bool { return other.Column == pin.Column }) {
+			pins = append(pins, pin)
+		}
+	}
+	return pins
+}
+
+func (f Fixture) String() string {
+	var columns, values []string
+	for _, pin := range f.Columns() {
+		columns, values = append(columns, pin.Column), append(values, pin.Value)
+	}
+	return phrase.Class(f.Class) + " with " + phrase.Instance(model.Instance{{Key: strings.Join(columns, ","), Value: strings.Join(values, "\x00")}})
 }

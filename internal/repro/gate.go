@@ -91,8 +91,8 @@ func insertGate(table string, wanted, first model.Instance, sameTable bool) (gat
 	}
 	g := gate{
 		install: []string{
-			fmt.Sprintf("CREATE OR REPLACE FUNCTION lockdep_gate() RETURNS trigger LANGUAGE plpgsql AS %s %s %[1]s;", tag, body),
-			fmt.Sprintf("CREATE OR REPLACE TRIGGER lockdep_gate BEFORE INSERT ON %s FOR EACH ROW EXECUTE FUNCTION lockdep_gate();", table),
+			fmt.Sprintf("CREATE OR REPLACE FUNCTION pg_temp.lockdep_gate() RETURNS trigger LANGUAGE plpgsql AS %s %s %[1]s;", tag, body),
+			fmt.Sprintf("CREATE OR REPLACE TRIGGER lockdep_gate BEFORE INSERT ON %s FOR EACH ROW EXECUTE FUNCTION pg_temp.lockdep_gate();", table),
 		},
 		shut: []string{"BEGIN;", "SELECT pg_advisory_xact_lock(hashtext('lockdep'));"},
 	}

@@ -16,48 +16,66 @@ import (
 	"github.com/lockdep/lockdep/locks/model"
 )
 
+// A Plan is one way to make a ring happen.
+type Plan struct {
+	// Steps has the step of each terminal but a gate. Each waits for the next.
+	Steps    []cycles.Step
+	Fixtures []Fixture
+	Moves    []Move
+	ring     ring
+}
+
 // Script returns the finding's ring as steps to type into psql terminals. The
 // error says why no script can be made.
 func Script(c cycles.Cycle) (string, error) {
+	plans, err := Plans(c)
+	if err != nil {
+		return "", err
+	}
+	return plans[0].Script(c), nil
+}
+
+// Plans returns a few ways to make a finding happen, the likeliest first, or says why there is none.
+func Plans(c cycles.Cycle) (plans []Plan, err error) {
 	if c.Kind == cycles.Detected {
-		return "", errors.New("the server found this deadlock during the tests, and lockdep knows the statements that waited, but not the locks")
+		return nil, errors.New("the server found this deadlock during the tests, and lockdep knows the statements that waited, but not the locks")
 	}
 	if c.Kind.IsHang() {
-		return "", errors.New("it is the program that waits, where psql has no part")
+		return nil, errors.New("it is the program that waits, where psql has no part")
 	}
 	if len(c.Ring) < 2 {
-		return "", errors.New("the search stopped before it found a ring")
+		return nil, errors.New("the search stopped before it found a ring")
 	}
 	if !slices.ContainsFunc(c.Ring, func(s cycles.Step) bool { return s.Held.Order.Direction != model.Unordered }) && c.Kind == cycles.RowOrder {
-		return "", errors.New("the query plan picks the order of the rows on every path, and a script cannot make two plans differ")
+		return nil, errors.New("the query plan picks the order of the rows on every path, and a script cannot make two plans differ")
 	}
 	var refusal error
 	for _, steps := range ringsOf(c) {
-		script, err := scriptOf(c, steps)
-		if err == nil {
-			return script, nil
+		plan, err := PlanOf(steps)
+		if refusal = cmp.Or(refusal, err); err == nil {
+			plans = append(plans, plan)
 		}
-		refusal = cmp.Or(refusal, err)
 	}
-	return "", refusal
+	if plans == nil {
+		return nil, refusal
+	}
+	return plans, nil
 }
 
-func scriptOf(c cycles.Cycle, steps []cycles.Step) (string, error) {
+// PlanOf returns the plan for one ring.
+func PlanOf(steps []cycles.Step) (Plan, error) {
 	r, err := newRing(steps)
 	if err != nil {
-		return "", err
+		return Plan{}, err
 	}
 	if err := r.meet(); err != nil {
-		return "", err
+		return Plan{}, err
 	}
 	if err := r.separate(); err != nil {
-		return "", err
+		return Plan{}, err
 	}
 	moves, err := r.schedule()
-	if err != nil {
-		return "", err
-	}
-	return write(c, r, moves), nil
+	return Plan{Steps: steps, Fixtures: r.fixtures(), Moves: moves, ring: r}, err
 }
 
 // A ring is the terminals in the order of the finding: each wants what the next holds.

@@ -8,13 +8,18 @@ import (
 	"github.com/lockdep/lockdep/internal/phrase"
 )
 
-// A move is what to type into one terminal before going on to the next.
-type move struct {
-	terminal int
-	label    string
-
+// A Move is what to type into one terminal before going on to the next.
+type Move struct {
+	// Terminal counts from 1.
+	Terminal int
+	Lines    []string
+	// Waits is set when the last line is to wait for a lock.
+	Waits bool
+	// Installs is set when the lines are a gate's DDL, which must commit.
+	Installs bool
+	// Label names the terminal's function.
+	Label  string
 	remark string
-	lines  []string
 }
 
 // passesWriter reports whether a terminal's insert gives way to a row that another writes.
@@ -33,16 +38,16 @@ func (r ring) passesWriter(t *terminal) bool {
 // schedule has every terminal run up to its last statement, and then sends those
 // backwards round the ring, so that each finds its lock taken. A statement that
 // takes both of a step's locks takes the first on its way.
-func (r ring) schedule() ([]move, error) {
-	var opening []move
-	last := make(map[*terminal]move, len(r))
+func (r ring) schedule() ([]Move, error) {
+	var opening []Move
+	last := make(map[*terminal]Move, len(r))
 	for i, t := range r {
 		lines, err := t.lines()
 		if err != nil {
 			return nil, err
 		}
 		end := len(lines) - 1
-		switch first := (move{terminal: t.number, label: t.name(), lines: lines[:end]}); {
+		switch first := (Move{Terminal: t.number, Label: t.name(), Lines: lines[:end]}); {
 		case end == 0:
 		case t.letsGo() || r.passesWriter(t):
 			opening = slices.Insert(opening, 0, first) // before another holds what it needs for a while
@@ -50,9 +55,9 @@ func (r ring) schedule() ([]move, error) {
 			opening = append(opening, first)
 		}
 		remark := fmt.Sprintf("waits for terminal %d, which holds %s", r.at(i+1).number, phrase.Class(t.want().Class))
-		last[t] = move{t.number, t.name(), remark, lines[end:]}
+		last[t] = Move{Terminal: t.number, Lines: lines[end:], Waits: true, Label: t.name(), remark: remark}
 	}
-	backwardsFrom := func(start int) (moves []move) {
+	backwardsFrom := func(start int) (moves []Move) {
 		for n := range r {
 			moves = append(moves, last[r.at(start-n)])
 		}
@@ -78,11 +83,11 @@ func (r ring) schedule() ([]move, error) {
 		}
 		number := len(r) + 1
 		closing[0].remark = fmt.Sprintf("waits for terminal %d", number)
-		shut := move{terminal: number, label: "gate", remark: "stops a statement halfway, as chance does in production", lines: g.shut}
-		open := move{terminal: number, label: "gate", remark: "lets it go on, which closes the ring", lines: []string{"ROLLBACK;"}}
-		moves := slices.Concat(opening, []move{shut}, closing, []move{open})
+		shut := Move{Terminal: number, Label: "gate", remark: "stops a statement halfway, as chance does in production", Lines: g.shut}
+		open := Move{Terminal: number, Label: "gate", remark: "lets it go on, which closes the ring", Lines: []string{"ROLLBACK;"}}
+		moves := slices.Concat(opening, []Move{shut}, closing, []Move{open})
 		if g.install != nil {
-			install := move{terminal: number, label: "gate", remark: "adds a trigger that stays, so use a scratch database", lines: g.install}
+			install := Move{Terminal: number, Label: "gate", remark: "adds a trigger, which goes when this terminal closes", Lines: g.install, Installs: true}
 			moves = slices.Insert(moves, 0, install)
 		}
 		return moves, nil

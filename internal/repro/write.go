@@ -10,7 +10,9 @@ import (
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-func write(c cycles.Cycle, r ring, moves []move) string {
+// Script writes the plan of a finding as steps to type into psql terminals.
+func (p Plan) Script(c cycles.Cycle) string {
+	r, moves := p.ring, p.Moves
 	var out strings.Builder
 	comment := func(line string) { out.WriteString(strings.TrimSpace("-- "+phrase.Printable(line)) + "\n") }
 	list := func(heading string, items []string) {
@@ -25,14 +27,14 @@ func write(c cycles.Cycle, r ring, moves []move) string {
 		}
 	}
 
-	terminals := slices.MaxFunc(moves, func(a, b move) int { return a.terminal - b.terminal }).terminal
+	terminals := slices.MaxFunc(moves, func(a, b Move) int { return a.Terminal - b.Terminal }).Terminal
 	comment(fmt.Sprintf("Open %d psql terminals on a database with the tests' schema, and take the steps in order.", terminals))
 	if c.Doubt != "" {
 		comment(fmt.Sprintf("This finding is a %s (%s), so the steps may not end in a deadlock.", c.Level, c.Doubt))
 	}
 	var present, absent []string
-	for _, f := range r.fixtures() {
-		if f.exists {
+	for _, f := range p.Fixtures {
+		if f.Exists {
 			present = append(present, f.String())
 		} else {
 			absent = append(absent, f.String())
@@ -46,12 +48,12 @@ func write(c cycles.Cycle, r ring, moves []move) string {
 
 	for i, m := range moves {
 		out.WriteString("\n")
-		heading := fmt.Sprintf("%d. Terminal %d (%s)", i+1, m.terminal, m.label)
+		heading := fmt.Sprintf("%d. Terminal %d (%s)", i+1, m.Terminal, m.Label)
 		if m.remark != "" {
 			heading += " " + m.remark
 		}
 		comment(heading)
-		out.WriteString(strings.Join(m.lines, "\n") + "\n")
+		out.WriteString(strings.Join(m.Lines, "\n") + "\n")
 	}
 	out.WriteString("\n")
 	comment("After deadlock_timeout, a second by default, one terminal fails with SQLSTATE 40P01.")

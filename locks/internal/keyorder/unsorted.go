@@ -16,7 +16,9 @@ func unsortedInserts(edges []model.Edge) (found []model.Edge) {
 	}
 	directions := map[run]model.Direction{}
 	for _, e := range edges {
-		i := slices.IndexFunc(e.Held, func(l model.Lock) bool { return l.Class == e.Want.Class && l.SQL == e.Want.SQL && l.Exact && l.Order.By != "" })
+		i := slices.IndexFunc(e.Held, func(l model.Lock) bool {
+			return l.Class == e.Want.Class && l.SQL == e.Want.SQL && l.Exact && l.Order.By != ""
+		})
 		if i < 0 || e.Want.Mode != model.UniqueKey || !e.Want.Exact || e.Path.DDL || !isNatural(e.Want.Instances[0][0]) {
 			continue
 		}

@@ -1,0 +1,120 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/internal/repro"
+)
+
+// A NoRing is the error of a play whose statements the server accepted, and whose ring did not close.
+type NoRing struct{ Reason string }
+
+func (e *NoRing) Error() string { return e.Reason }
+
+func noRing(format string, args ...any) error { return &NoRing{fmt.Sprintf(format, args...)} }
+
+var errTooSoon = errors.New("the server gave 40P01 before its waits could be read")
+
+// Play returns the server's 40P01 for a plan's ring, or says why there was none.
+func (s *Sessions) Play(ctx context.Context, plan repro.Plan) (deadlock *pgconn.PgError, err error) {
+	const tries = 3
+	for range tries {
+		if deadlock, err = s.playOnce(ctx, plan); !errors.Is(err, errTooSoon) {
+			break
+		}
+	}
+	return deadlock, err
+}
+
+func (s *Sessions) playOnce(ctx context.Context, plan repro.Plan) (deadlock *pgconn.PgError, err error) {
+	defer func() {
+		if failure := s.Reset(); failure != nil {
+			deadlock, err = nil, fmt.Errorf("clean up: %w", failure)
+		}
+	}()
+	ending, err := s.run(ctx, plan)
+	switch {
+	case err != nil:
+		return nil, err
+	case ending.Deadlock != nil && !isRing(ending.waits):
+		return nil, errTooSoon
+	}
+	for i := range plan.Steps {
+		if err := s.checkWait(ending, plan, i); err != nil {
+			return nil, err
+		}
+	}
+	if ending.Deadlock == nil {
+		return nil, noRing("the server let the paths pass each other in its queue")
+	}
+	return ending.Deadlock, nil
+}
+
+func (s *Sessions) run(ctx context.Context, plan repro.Plan) (Ending, error) {
+	for _, f := range plan.Fixtures {
+		if f.Exists {
+			if err := s.provide(ctx, f); err != nil {
+				return Ending{}, fmt.Errorf("make a row of %s: %w", f, err)
+			}
+		}
+	}
+	for _, m := range plan.Moves {
+		if err := s.move(ctx, m); hasCode(err, deadlockDetected) {
+			break
+		} else if err != nil {
+			return Ending{}, err
+		}
+	}
+	return s.Settle(ctx)
+}
+
+func (s *Sessions) move(ctx context.Context, m repro.Move) error {
+	for i, line := range m.Lines {
+		if m.Installs {
+			if err := s.install(ctx, m.Terminal, line); err != nil {
+				return fmt.Errorf("add the trigger that stops an insert halfway: %w", err)
+			}
+			continue
+		}
+		isLast := m.Waits && i == len(m.Lines)-1
+		switch waits, err := s.Send(ctx, m.Terminal, line, isLast); {
+		case err != nil:
+			return fmt.Errorf("%s failed at %s: %w", m.Label, phrase.Shorten(line, 80), err)
+		case waits && !isLast:
+			return noRing("%s waited before it could take its part, at %s", m.Label, phrase.Shorten(line, 80))
+		case isLast && !waits:
+			return noRing("%s did not have to wait at %s", m.Label, phrase.Shorten(line, 80))
+		}
+	}
+	return nil
+}
+
+// install commits a gate's own DDL, which [Sessions.Reset] undoes.
+func (s *Sessions) install(ctx context.Context, number int, ddl string) error {
+	t, err := s.terminal(ctx, number)
+	if err != nil {
+		return err
+	}
+	return t.conn.PgConn().Exec(context.WithoutCancel(ctx), "SET LOCAL lock_timeout = '2s'; "+ddl).Close()
+}
+
+// checkWait refuses an ending in which step i did not wait for its own lock, which the next step holds.
+func (s *Sessions) checkWait(e Ending, plan repro.Plan, i int) error {
+	step, next := plan.Steps[i], (i+1)%len(plan.Steps)
+	name, class := phrase.Function(step.Function), step.Edge.Want.Class
+	switch failure := s.terminals[i].failure; {
+	case failure != nil && !hasCode(failure, deadlockDetected):
+		return fmt.Errorf("%s failed at its last statement: %w", name, failure)
+	case !slices.Contains(e.waits[i].blockers, next+1):
+		return noRing("%s did not have to wait for %s", name, phrase.Function(plan.Steps[next].Function))
+	case !e.waits[i].isFor(class):
+		return noRing("%s waited for something else than %s", name, phrase.Class(class))
+	}
+	return nil
+}
