@@ -100,7 +100,7 @@ func (a *analyser) beginPath(statements []*executed, needsBegin bool) {
 		if migration = !isLive; looksLive && !first.ignored() {
 			a.ledger.Note(Note{
 				Kind: Unreadable, Site: first.Site, Message: "a transaction writes rows and then runs DDL, so it was taken for a migration and left out",
-				Remedy: "If production runs it, set LOCKDEP_DDL=1.",
+				Remedy: watchDDL,
 			})
 		}
 	}
@@ -212,6 +212,9 @@ func (a *analyser) run(x *executed) {
 	case parser.Inert, parser.Begin, parser.Rollback:
 	default:
 		p.rules.Run(x.forRules())
+		if p.rules.TakeUncheckedDDL() && isApplications(x) {
+			a.tracker.Note(Unreadable, "a live path runs DDL, whose locks are not checked", watchDDL)
+		}
 	}
 }
 

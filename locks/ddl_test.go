@@ -22,6 +22,8 @@ CREATE TABLE day (id int PRIMARY KEY) PARTITION BY RANGE (id);
 CREATE TABLE day_1 PARTITION OF day FOR VALUES FROM (0) TO (10);
 CREATE TABLE shift (day int REFERENCES day);
 CREATE TABLE plain (id int);
+CREATE TABLE elder (id int);
+CREATE TABLE heir () INHERITS (elder);
 CREATE VIEW plain_view AS SELECT id FROM plain;
 CREATE MATERIALIZED VIEW total AS SELECT id FROM till;
 CREATE UNIQUE INDEX ON total (id);
@@ -35,6 +37,11 @@ var migrations = []string{
 	"ALTER TABLE shop DROP m",
 	"ALTER TABLE shop DROP city",
 	"ALTER TABLE city DROP id CASCADE",
+	"ALTER TABLE plain DROP id CASCADE",
+	"ALTER TABLE elder ADD x int",
+	"ALTER TABLE ONLY elder ALTER id SET DEFAULT 1",
+	"TRUNCATE elder",
+	"DO $$ BEGIN EXECUTE format('ALTER TABLE %I ADD %I int', 'shop', 'x'); END $$",
 	"ALTER TABLE shop ALTER m TYPE bigint",
 	"ALTER TABLE shop ALTER city TYPE bigint",
 	"ALTER TABLE shop ALTER id TYPE bigint",

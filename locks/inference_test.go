@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -13,101 +12,6 @@ import (
 
 	"github.com/lockdep/lockdep/locks"
 )
-
-const inferenceSchema = `
-CREATE EXTENSION pgrowlocks;
-CREATE TABLE team (id int PRIMARY KEY, code text UNIQUE, n int DEFAULT 0, a int, b int);
-CREATE TABLE player (id int PRIMARY KEY, team int REFERENCES team ON DELETE CASCADE ON UPDATE CASCADE,
-	coach int REFERENCES player ON DELETE SET NULL, n int DEFAULT 0, a int, b int);
-CREATE TABLE goal (id serial PRIMARY KEY, player int REFERENCES player ON DELETE SET NULL DEFERRABLE, n int DEFAULT 0, a int, b int);
-CREATE TABLE tally (id int PRIMARY KEY, n int DEFAULT 0, a int, b int);
-CREATE VIEW roster AS SELECT id, n FROM player;
-INSERT INTO team SELECT g, 't' || g FROM generate_series(1, 4) g;
-INSERT INTO player SELECT g, g, nullif(g - 1, 0) FROM generate_series(1, 4) g;
-INSERT INTO goal (player) SELECT generate_series(1, 4);
-INSERT INTO tally SELECT generate_series(1, 4);
-CREATE FUNCTION count_goal() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-	IF TG_OP = 'INSERT' THEN UPDATE tally SET n = n + 1 WHERE id = NEW.player;
-	ELSIF NEW.n > 0 THEN PERFORM FROM tally WHERE id = OLD.id FOR SHARE; END IF;
-	RETURN NULL;
-END $$;
-CREATE TRIGGER count_goal AFTER INSERT OR UPDATE OF n ON goal FOR EACH ROW EXECUTE FUNCTION count_goal();
-CREATE FUNCTION swap(x int, y int) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-	PERFORM FROM player WHERE id IN (x, y) ORDER BY id FOR UPDATE;
-	PERFORM pg_advisory_xact_lock(x);
-	UPDATE team SET n = n + 1 WHERE id = y;
-END $$;`
-
-// In a template, {t} is a table, {k} a key, {new} a key that is not there, {row}
-// a row's mode and {table} a table's.
-var templates = []string{
-	"SELECT n FROM {t} WHERE id = {k}",
-	"SELECT n FROM {t} WHERE id = {k} {row}",
-	"SELECT id FROM {t} WHERE id > {k} ORDER BY id DESC LIMIT 2 {row} SKIP LOCKED",
-	"SELECT 1 FROM {t} WHERE id IN ({k}, {k}) {row} NOWAIT",
-	"SELECT * FROM team WHERE code = 't' || {k} {row}",
-	"SELECT p.id, t.id FROM player p JOIN team t ON t.id = p.team WHERE p.id = {k} {row}",
-	"SELECT p.id FROM player p JOIN team t ON t.id = p.team WHERE t.id = {k} {row} OF t",
-	"SELECT * FROM roster WHERE id = {k} {row}",
-	"SELECT (SELECT n FROM {t} WHERE id = {k} {row}) FROM {t} WHERE id = {k}",
-	"UPDATE {t} SET n = n + 1 WHERE id = {k}",
-	"UPDATE {t} SET n = n + 1 WHERE id = ANY (ARRAY[{k}, {k}]) RETURNING id",
-	"UPDATE {t} SET n = n + 1 WHERE id < {k}",
-	"UPDATE roster SET n = 1 WHERE id = {k}",
-	"UPDATE team SET code = 'c' || {new} WHERE id = {k}",
-	"UPDATE team SET id = {new} WHERE id = {k}",
-	"UPDATE player SET team = {k} WHERE id = {k}",
-	"UPDATE player p SET n = t.n FROM team t WHERE t.id = p.team AND t.id = {k}",
-	"DELETE FROM {t} WHERE id = {k}",
-	"DELETE FROM goal USING player p WHERE p.id = goal.player AND p.team = {k} RETURNING goal.id",
-	"INSERT INTO goal (player) VALUES ({k}), ({k})",
-	"INSERT INTO goal (player) SELECT id FROM player WHERE id <= {k}",
-	"INSERT INTO player (id, team, coach) VALUES ({new}, {k}, {k})",
-	"INSERT INTO {t} (id) VALUES ({k}) ON CONFLICT (id) DO UPDATE SET n = 1",
-	"INSERT INTO {t} (id) VALUES ({k}) ON CONFLICT DO NOTHING",
-	"INSERT INTO team (id, code) VALUES ({new}, 't' || {k}) ON CONFLICT (code) DO UPDATE SET code = excluded.code RETURNING id",
-	"MERGE INTO tally t USING (SELECT {k} AS id) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET n = 1 WHEN NOT MATCHED THEN INSERT (id) VALUES (s.id)",
-	"WITH gone AS (DELETE FROM goal WHERE id = {k} RETURNING player) UPDATE player SET n = 0 WHERE id IN (SELECT player FROM gone)",
-	"SELECT swap({k}, {k})",
-	"SELECT pg_advisory_xact_lock_shared({k}), pg_try_advisory_xact_lock({k})",
-	"LOCK {t} IN {table} MODE",
-}
-
-type generator struct {
-	*rand.Rand
-	fresh int
-}
-
-func (g *generator) statement() (sql string, args []any) {
-	sql = templates[g.IntN(len(templates))]
-	for {
-		before, rest, found := strings.Cut(sql, "{")
-		if !found {
-			return sql, args
-		}
-		var filling string
-		hole, after, _ := strings.Cut(rest, "}")
-		switch hole {
-		case "t":
-			filling = []string{"team", "player", "goal", "tally"}[g.IntN(4)]
-		case "row":
-			filling = (locks.ForKeyShare + locks.Mode(g.IntN(4))).String()
-		case "table":
-			filling = (locks.AccessShare + locks.Mode(g.IntN(6))).String()
-		case "new":
-			g.fresh++
-			filling = strconv.Itoa(100 + g.fresh)
-		default:
-			if filling = strconv.Itoa(1 + g.IntN(4)); g.IntN(2) == 0 {
-				args = append(args, filling)
-				filling = fmt.Sprintf("$%d::int", len(args))
-			}
-		}
-		sql = before + filling + after
-	}
-}
 
 // inferred returns what lockdep takes the connection to hold, by having it ask for one more lock.
 func (b *bench) inferred(conn *pgx.Conn) (held []locks.Lock, notes []locks.Note) {
@@ -162,9 +66,10 @@ func (b *bench) tableLocks(conn *pgx.Conn) []serverLock {
 func (b *bench) allLocks(conn *pgx.Conn) []serverLock {
 	held := append(b.tableLocks(conn), b.serverLocks(`SELECT 'advisory', objid::text, 'advisory ' || mode, ''
 		FROM pg_locks WHERE pid = $1 AND locktype = 'advisory' AND classid = 0`, conn.PgConn().PID())...)
-	for _, table := range []string{"team", "player", "goal", "tally"} {
+	for _, table := range []string{"team", "player", "goal", "tally", "ticket_low", "ticket_high"} {
+		class, _, _ := strings.Cut(table, "_")
 		held = append(held, b.serverLocks(fmt.Sprintf(
-			`SELECT 'rows', '%s', unnest(modes), id::text FROM pgrowlocks('%[1]s') JOIN %[1]s ON ctid = locked_row`, table))...)
+			`SELECT 'rows', '%s', unnest(modes), id::text FROM pgrowlocks('%s') JOIN ONLY %[2]s ON ctid = locked_row`, class, table))...)
 	}
 	return held
 }
@@ -189,21 +94,25 @@ func mayInclude(held locks.Lock, id string) bool {
 
 func TestInferredLocksMatchTheServer(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, inferenceSchema)
-	var compared, excused int
-	for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol} {
-		conn := b.traced(mode)
-		g := generator{Rand: rand.New(rand.NewPCG(1, uint64(mode)))}
-		for range 150 {
+	modes := []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol}
+	var compared, excused, certain int
+	for seed := range 90 {
+		g := generator{Rand: rand.New(rand.NewPCG(1, uint64(seed)))}
+		b := newBench(t, g.schema())
+		conn := b.traced(modes[seed%len(modes)])
+		for range 80 {
 			b.exec(conn, "BEGIN")
-			var ran []string
+			ran := []string{fmt.Sprint("seed ", seed)}
+			var isPlain bool
 			for i := range 1 + g.IntN(3) {
 				sql, args := g.statement()
 				from(i, func() {
 					b.exec(conn, "SAVEPOINT s")
-					if _, err := conn.Exec(context.Background(), sql, args...); err != nil {
+					tag, err := conn.Exec(context.Background(), sql, args...)
+					if err != nil {
 						b.exec(conn, "ROLLBACK TO s") // it referred to a row that an earlier one deleted
 					}
+					isPlain = isPlain || i == 0 && tag.RowsAffected() > 0 && !strings.Contains(sql, "ON CONFLICT")
 				})
 				ran = append(ran, fmt.Sprint(sql, args))
 			}
@@ -212,11 +121,46 @@ func TestInferredLocksMatchTheServer(t *testing.T) {
 			b.exec(conn, "ROLLBACK")
 			compared += len(server)
 			excused += b.compare(server, inferred, notes, ran)
+			certain += b.compareCertain(server, inferred, isPlain, ran)
 		}
 	}
-	if compared < 1500 || excused > compared/20 {
-		t.Errorf("%d locks were compared, and %d of them only noted", compared, excused)
+	if compared < 2500 || excused > compared/20 || certain < compared/3 {
+		t.Errorf("of %d locks on the server %d were only noted, and %d were inferred as certain", compared, excused, certain)
 	}
+}
+
+// compareCertain fails for each lock that lockdep takes as certain, and the server does not hold. The server
+// shows no lock on a new key or on a row's new version, so of rows only the first statement's count. What follows
+// from a write counts only if that statement is plain: it found rows and is no upsert. A cascade may find none.
+func (b *bench) compareCertain(server []serverLock, inferred []locks.Lock, isPlain bool, ran []string) (certain int) {
+	const first = 2 // after BEGIN and SAVEPOINT
+	for _, held := range inferred {
+		isRows, follows := held.Class.Kind == locks.Rows, len(held.Through) > 0
+		cascades := slices.ContainsFunc(held.Through, func(c locks.Cause) bool { return c.Kind == locks.Cascade })
+		if held.Uncertain || held.NoGuard || held.Mode == locks.UniqueKey || (isRows || follows) && held.At > first || follows && !isPlain || cascades {
+			continue
+		}
+		instances := held.Instances
+		if !isRows {
+			instances = []locks.Instance{nil}
+		}
+		for _, instance := range instances {
+			certain++
+			if !slices.ContainsFunc(server, func(l serverLock) bool { return l.includes(held, instance) }) {
+				b.t.Errorf("lockdep invented %s %s %v after\n%s\n%v", held.Class, held.Mode, instance, strings.Join(ran, "\n"), held.Through)
+			}
+		}
+	}
+	return certain
+}
+
+// includes reports whether l keeps out all that a lock would, on one of its instances.
+func (l serverLock) includes(held locks.Lock, instance locks.Instance) bool {
+	hasOtherID := slices.ContainsFunc(instance, func(name locks.Name) bool { return name.Key == "id" && name.Value != l.key })
+	return l.class.Kind == held.Class.Kind && l.class.Name == held.Class.Name && !hasOtherID &&
+		!slices.ContainsFunc(modesFrom(locks.AccessShare, locks.AdvisoryExclusive), func(other locks.Mode) bool {
+			return other != locks.UniqueKey && held.Mode.Conflicts(other) && !l.mode.Conflicts(other)
+		})
 }
 
 // compare fails for each of the server's locks that is neither inferred nor noted, and counts the noted ones.

@@ -9,6 +9,8 @@ import (
 
 // This file tells a migration from a live path that has some DDL in it.
 
+const watchDDL = "If production runs it, set LOCKDEP_DDL=1."
+
 func isMigration(x *executed) bool { return x.statement.IsMigration() }
 
 // isWork reports whether a statement locks rows by its arguments, as those of a migration seldom do.

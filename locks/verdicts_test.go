@@ -83,8 +83,9 @@ func (b *bench) interleave(sessions *replay.Sessions, s scenario) string {
 // advance reports whether the lines ran without a wait.
 func (b *bench) advance(sessions *replay.Sessions, terminal int, lines []string, endsPath bool) bool {
 	for i, line := range lines {
-		for _, sql := range b.inline(line) {
-			waits, err := sessions.Send(b.t.Context(), terminal, sql, endsPath && i == len(lines)-1)
+		statements := b.inline(line)
+		for j, sql := range statements {
+			waits, err := sessions.Send(b.t.Context(), terminal, sql, endsPath && i == len(lines)-1 && j == len(statements)-1)
 			if rejection := new(*pgconn.PgError); !errors.As(err, rejection) {
 				b.must(err)
 			} else if (*rejection).Code == "40P01" {

@@ -22,6 +22,13 @@ type Hole struct {
 	Quoting byte
 }
 
+func (h Hole) spell(name string) string {
+	if h.Quoting == 'I' {
+		return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	}
+	return name
+}
+
 // marker begins and ends the stand-in for a name. It is from Unicode's private use area, and the scanner takes it for a letter.
 const marker = "\ue000"
 
@@ -31,10 +38,7 @@ func markerOf(i int) string { return marker + strconv.Itoa(i) + marker }
 func (t *Template) With(names []string) *Statement {
 	var pairs []string
 	for i, name := range names {
-		if t.Names[i].Quoting == 'I' {
-			name = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
-		}
-		pairs = append(pairs, markerOf(i), name)
+		pairs = append(pairs, markerOf(i), t.Names[i].spell(name))
 	}
 	statements, err := Parse(strings.NewReplacer(pairs...).Replace(t.Statement.SQL))
 	if err != nil || len(statements) != 1 {
@@ -149,6 +153,8 @@ func templateOf(pieces []piece, using []*Expr, plainAreNames bool) *Template {
 		switch isInString := strings.Count(text, "'")%2 == 1; {
 		case p.Expr == nil:
 			text += p.text
+		case p.Expr.Kind == String && p.Quoting != 'L':
+			text += p.spell(p.Expr.Text)
 		case p.Quoting == 'I', p.Quoting == 's' && (plainAreNames || isInWord || isInString):
 			text += markerOf(len(t.Names))
 			t.Names = append(t.Names, p.Hole)

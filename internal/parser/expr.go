@@ -57,7 +57,11 @@ func (r *reader) expr(node *pg.Node) *Expr {
 		if len(n.TypeCast.TypeName.ArrayBounds) > 0 {
 			return r.expr(n.TypeCast.Arg)
 		}
-		return compound(Cast, qualified(n.TypeCast.TypeName.Names).Name, r.expr(n.TypeCast.Arg))
+		cast := compound(Cast, qualified(n.TypeCast.TypeName.Names).Name, r.expr(n.TypeCast.Arg))
+		if modifiers := n.TypeCast.TypeName.Typmods; len(modifiers) > 0 {
+			cast.Index = int(modifiers[0].GetAConst().GetIval().GetIval())
+		}
+		return cast
 	case *pg.Node_CollateClause:
 		return r.expr(n.CollateClause.Arg)
 	case *pg.Node_AArrayExpr:
@@ -101,6 +105,9 @@ func decimal(number string) string {
 	}
 	return strings.ReplaceAll(number, "_", "")
 }
+
+// IsBoolean reports whether a String is TRUE or FALSE.
+func (e *Expr) IsBoolean() bool { return e.Kind == String && e.Qualifier == "bool" }
 
 // Spelling writes an expression roughly, but the same way each time, and whatever casts the server has added.
 func Spelling(e *Expr) string {
@@ -172,7 +179,7 @@ func constant(n *pg.A_Const) *Expr {
 	case n.GetFval() != nil:
 		return &Expr{Kind: Number, Index: place, Text: decimal(n.GetFval().Fval)}
 	case n.GetBoolval() != nil:
-		return &Expr{Kind: String, Text: strconv.FormatBool(n.GetBoolval().Boolval)[:1]}
+		return &Expr{Kind: String, Qualifier: "bool", Text: strconv.FormatBool(n.GetBoolval().Boolval)[:1]}
 	case n.GetSval() != nil:
 		return &Expr{Kind: String, Index: place, Text: n.GetSval().Sval}
 	}

@@ -256,7 +256,7 @@ const (
 	In                       // Args[0] = ANY (Args[1])
 	Array                    // Args
 	Row                      // Args
-	Cast                     // Args[0] to the type Text
+	Cast                     // Args[0] to the type Text, whose length is Index if it has one
 	Subquery                 // Query, as one value
 	Gather                   // Query, as an array
 	Case                     // Args: conditions and results in turn, then the default

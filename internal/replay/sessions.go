@@ -155,7 +155,7 @@ func (s *Sessions) Reset() (err error) {
 		}
 	}
 	// A gate's trigger goes with its temporary function, once nobody has the table.
-	for _, sql := range []string{"ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()", "DISCARD TEMP"} {
+	for _, sql := range []string{"ROLLBACK; DEALLOCATE ALL; SELECT pg_catalog.pg_advisory_unlock_all()", "DISCARD TEMP"} {
 		for _, t := range s.terminals {
 			t.failure = nil
 			err = errors.Join(err, t.conn.PgConn().Exec(ctx, sql).Close())

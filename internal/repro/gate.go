@@ -31,6 +31,7 @@ func (r ring) gateAt(i int) (g gate, ok bool) {
 	var lock string
 	switch {
 	case want.Class.Kind == model.Table:
+		mode = model.AccessExclusive // A request for a table cannot pass one that waits, so the holder must be ahead.
 		lock = fmt.Sprintf("LOCK TABLE %s IN %s MODE;", table, mode)
 	case want.Class.Kind == model.Advisory:
 		lock, ok = advisoryGate(want.Class, instance)

@@ -33,7 +33,7 @@ func newStatement(example model.Statement) (statement, error) {
 		switch {
 		case l.Is("stdin") && lexemes[0].Is("copy"):
 			return nil, errors.New("the rows of a COPY are not kept")
-		case l.Param == 0:
+		case l.Param == 0, lexemes[0].Is("prepare"):
 		case l.Param > len(example.Args) || example.Args[l.Param-1].Unread:
 			return nil, fmt.Errorf("the value of %s could not be read", l.Text)
 		case example.Args[l.Param-1].Null:

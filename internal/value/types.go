@@ -1,7 +1,10 @@
 package value
 
 import (
+	"strconv"
 	"strings"
+	"time"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgtype"
 )
@@ -78,6 +81,27 @@ func (v Value) As(t Type) Value {
 	return v
 }
 
+// Cast converts a known value to the type that pg_type calls name. length is 0 if the type has none.
+func (v Value) Cast(name string, length int) Value {
+	to, isInteger := TypeNamed(name), name == "int2" || name == "int4" || name == "int8"
+	holds, _ := v.Truth()
+	switch {
+	case v.Type == Boolean && to == Text:
+		v.Text = strconv.FormatBool(holds)
+	case v.Type == Boolean && isInteger:
+		v.Text = map[bool]string{false: "0", true: "1"}[holds]
+	case isInteger, to == UUID, to == Boolean:
+		v.Text = Canonical(name, v.Text)
+	}
+	if to == Numeric && (isInteger || length > 0) && strings.Contains(v.Text, ".") {
+		return Value{} // It may be rounded.
+	}
+	if (to == Text || to == Bpchar) && length > 0 && utf8.RuneCountInString(v.Text) > length {
+		v.Text = string([]rune(v.Text)[:length])
+	}
+	return v
+}
+
 // commonType is the type in which the server compares two values, or Untyped if that is not known.
 func commonType(a, b Value) Type {
 	switch {
@@ -106,7 +130,7 @@ func Equal(a, b Value) (equal, sure bool) {
 		return false, false
 	default:
 		equal = equalAs(t)
-		return equal, equal || !t.isMoment() || startsWithDigit(a.Text) && startsWithDigit(b.Text) // not 'today'
+		return equal, equal || !t.isMoment() || isISO(a.Text) && isISO(b.Text) // not 'today'
 	}
 }
 
@@ -134,7 +158,10 @@ func Order(a, b Value) (order int, sure bool) {
 	}
 }
 
-func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && text[0] <= '9' }
+func isISO(moment string) bool {
+	_, err := time.Parse(time.DateOnly, moment[:min(len(moment), len(time.DateOnly))])
+	return err == nil
+}
 
 // collatesByBytes reports whether a text has only digits and letters of one case,
 // which the usual collations order alike.

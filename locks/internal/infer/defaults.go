@@ -26,7 +26,7 @@ func (rs *rowset) defaultOf(column int) vector {
 	case f.Uses.Functions != nil: // Without arguments or chance, only a setting can decide their result.
 		return scalar(value.Value{Steady: value.Setting})
 	}
-	return scalar(cast(rs.tx.newScope(&frame{}).value(rs.table.Formulas[column].Expr), rs.table.Columns[column].Type).single())
+	return scalar(cast(rs.tx.newScope(&frame{}).value(rs.table.Formulas[column].Expr), rs.table.Columns[column].Type, 0).single())
 }
 
 // isDrawn reports whether a column's default is another for each row.

@@ -43,7 +43,7 @@ func (sc *scope) value(e *parser.Expr) vector {
 	case parser.Gather:
 		return gather(sc.subquery(e.Query).column(0))
 	case parser.Cast:
-		return cast(sc.value(e.Args[0]), e.Text)
+		return cast(sc.value(e.Args[0]), e.Text, e.Index)
 	case parser.Case:
 		return sc.choose(e.Args)
 	case parser.Operator:
@@ -74,6 +74,8 @@ func (sc *scope) constant(e *parser.Expr) value.Value {
 	v := value.Value{State: value.Known, Text: e.Text, Literal: true}
 	if e.Kind == parser.Number {
 		v.Type = value.Numeric
+	} else if e.IsBoolean() {
+		v.Type = value.Boolean
 	}
 	if s := sc.frame.statement; s != nil && !s.Sent.IsLiteral(e) {
 		v.Literal, v.Argument = false, value.Inlined
@@ -150,15 +152,12 @@ func gather(v vector) vector {
 	return vector{one: value.Array(elements), hash: v.hash}
 }
 
-func cast(v vector, typeName string) vector {
+func cast(v vector, typeName string, length int) vector {
 	if v.one.Steady == value.Instant && !strings.HasPrefix(typeName, "timestamp") {
 		v.one.Steady = value.Clock
 	}
-	switch typeName {
-	case "int2", "int4", "int8", "uuid", "bool":
-		if v.hash == "" && v.many == nil && v.one.State == value.Known {
-			v.one.Text = value.Canonical(typeName, v.one.Text)
-		}
+	if v.hash == "" && v.many == nil && v.one.State == value.Known {
+		v.one = v.one.Cast(typeName, length)
 	}
 	return v.as(typeName)
 }

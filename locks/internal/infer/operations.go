@@ -189,6 +189,9 @@ func nullIf(args []value.Value) value.Value {
 
 func extreme(sign int) operation {
 	return func(args []value.Value) value.Value {
+		if args = slices.DeleteFunc(slices.Clone(args), func(v value.Value) bool { return v.State == value.Null }); len(args) == 0 {
+			return null
+		}
 		return strict(len(args), func(args []value.Value) value.Value {
 			// Any fixed order shows that the caller takes its pairs one way round.
 			v := slices.MaxFunc(args, func(a, b value.Value) int { order, _ := value.Order(a, b); return sign * order })

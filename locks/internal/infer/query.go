@@ -160,8 +160,13 @@ func (sc *scope) selection(q *parser.Query, a resultSet) *relation {
 		return &relation{empty: true}
 	}
 
+	var result *relation
+	var unreached request.Flags
+	if a.count == 0 && len(q.From) > 0 {
+		unreached = request.NoGuard
+	}
 	// The server calls a locking function once for each row, in their final order.
-	result := sc.outputs(q, func(e *parser.Expr) bool { return !takesLocks(e) })
+	sc.tx.under(unreached, nil, func() { result = sc.outputs(q, func(e *parser.Expr) bool { return !takesLocks(e) }) })
 	result.dim = sc.rows(q)
 	if q.Aggregated {
 		a = noResult

@@ -61,6 +61,8 @@ type Transaction struct {
 	cursors map[string]*cursor
 	// readsValues is set once a function or a trigger has been given values to go by.
 	readsValues bool
+	// ranUncheckedDDL is set when a live path's DDL has locked a table, and that only guards.
+	ranUncheckedDDL bool
 
 	progress
 }
@@ -109,6 +111,12 @@ func (tx *Transaction) Commit(last *Statement) {
 	tx.fireDeferred(nil)
 }
 
+// TakeUncheckedDDL reports whether, since the last call, DDL has taken locks that make no edges.
+func (tx *Transaction) TakeUncheckedDDL() (ran bool) {
+	ran, tx.ranUncheckedDDL = tx.ranUncheckedDDL, false
+	return ran
+}
+
 // ReadsValues reports whether code in the database may have taken other locks for other values.
 func (tx *Transaction) ReadsValues() bool { return tx.readsValues }
 
@@ -138,6 +146,7 @@ func (tx *Transaction) run(s *parser.Statement, f *frame, a resultSet) (result *
 		}
 		defer func(flags request.Flags) { tx.flags = flags }(tx.flags)
 		tx.flags |= request.Ignored
+		tx.ranUncheckedDDL = tx.ranUncheckedDDL || slices.ContainsFunc(s.Changes, func(c parser.Change) bool { return !creates(c) && !tx.created[c.Table.Name] })
 	}
 	var flags request.Flags
 	if s.NoWait {

@@ -235,10 +235,10 @@ func (w *write) lockOldRows(again bool) (forUpdate bool) {
 	case t.Kind == catalog.View:
 		return false
 	case w.kind == catalog.OnDelete, setsKey, w.moves == yes, changesKey && !w.mayNotChange:
-		w.lockWritten(model.ForUpdate)
+		w.lockWritten(model.ForUpdate, again)
 		return true
 	case !again:
-		w.lockWritten(model.ForNoKeyUpdate)
+		w.lockWritten(model.ForNoKeyUpdate, false)
 	}
 	if changesKey || w.moves == perhaps {
 		w.before.take(model.ForUpdate, request.Uncertain)
@@ -246,14 +246,16 @@ func (w *write) lockOldRows(again bool) (forUpdate bool) {
 	return false
 }
 
-func (w *write) lockWritten(mode model.Mode) {
+func (w *write) lockWritten(mode model.Mode, again bool) {
 	rs := w.before
 	var flags request.Flags
 	if !rs.flags.Has(request.NoGuard) || rs.dim.several() {
 		flags = request.Written
 	}
 	lock := rs.lock(mode, flags)
-	lock.Update = w.update
+	if !again { // Its own first lock is no earlier update.
+		lock.Update = w.update
+	}
 	if w.cascaded {
 		rs.request(lock, rs.namingKeys(), nil)
 	} else {
