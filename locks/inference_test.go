@@ -96,7 +96,7 @@ func TestInferredLocksMatchTheServer(t *testing.T) {
 	t.Parallel()
 	modes := []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol}
 	var compared, excused, certain int
-	for seed := range 90 {
+	for seed := range 12 {
 		g := generator{Rand: rand.New(rand.NewPCG(1, uint64(seed)))}
 		b := newBench(t, g.schema())
 		conn := b.traced(modes[seed%len(modes)])

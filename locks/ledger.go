@@ -41,6 +41,13 @@ func (l *Ledger) WatchDDL() {
 // Note adds a note, unless the ledger has the same one for the same site.
 func (l *Ledger) Note(note Note) { l.collector.Note(note) }
 
+// ClearCaches lets go of parsed texts and table definitions, which are read again if need be.
+func (l *Ledger) ClearCaches() {
+	l.catalog.Clear()
+	l.plans.Clear()
+	l.patterns.Clear()
+}
+
 // Take drains the ledger, including the transactions that are still open. It
 // does not wait for a lookup that is under way.
 func (l *Ledger) Take() ([]Edge, []Note, Watched) {

@@ -103,7 +103,7 @@ func (s *Session) beginFlight(executions []Execution) {
 // function may be a table's subtest, running for the next row.
 func (s *Session) senderOf(caller *Caller) schema.Sender {
 	if caller.Root != s.sender.Root || !callsite.IsTestFunction(caller.Root) {
-		s.sender = schema.Sender{Root: caller.Root, Goroutine: callsite.Goroutine()}
+		s.sender = schema.Sender{Root: caller.Root, Goroutine: callsite.Goroutine(caller.Root)}
 	}
 	return s.sender
 }

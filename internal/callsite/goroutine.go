@@ -6,17 +6,33 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/lockdep/lockdep/locks/model"
 )
 
 // Only the text of a traceback has what this file reads. Making one takes tens of microseconds.
 
-// Goroutine returns the running goroutine's number. Nothing else tells apart the
-// subtests of a table, whose stacks are the same.
-func Goroutine() uint64 {
+// testGoroutines has the goroutine on which each test function ran last.
+var testGoroutines sync.Map
+
+// Goroutine returns the number of the running goroutine, whose outermost function is root. Nothing
+// else tells apart the subtests of a table, or two runs of a test, whose stacks are the same.
+func Goroutine(root string) uint64 {
 	header := make([]byte, 64) // "goroutine 7 [running]:"
-	return goroutineIn(header[:runtime.Stack(header, false)])
+	number := goroutineIn(header[:runtime.Stack(header, false)])
+	if IsTestFunction(root) {
+		testGoroutines.Store(root, number)
+	}
+	return number
+}
+
+// LatestGoroutine is [Goroutine], but makes no traceback for a test function that has had one.
+func LatestGoroutine(root string) uint64 {
+	if number, known := testGoroutines.Load(root); known {
+		return number.(uint64)
+	}
+	return Goroutine(root)
 }
 
 func goroutineIn(traceback []byte) uint64 {

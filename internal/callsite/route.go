@@ -53,11 +53,12 @@ func routeOf(function string) (r Route) {
 
 // AcquiresForItself reports whether it is pgx that called Pool.Acquire on a stack, to run one statement or transaction.
 func AcquiresForItself(stack []uintptr) bool {
-	for frames, afterAcquire := runtime.CallersFrames(stack), false; ; {
-		frame, more := frames.Next()
-		if afterAcquire || !more {
-			return within(packageOf(frame.Function), pgx) && !strings.HasSuffix(frame.Function, ".AcquireFunc")
+	var function string
+	for _, pc := range stack {
+		afterAcquire := function == pgx+"/pgxpool.(*Pool).Acquire"
+		if function = runtime.FuncForPC(pc - 1).Name(); afterAcquire {
+			break
 		}
-		afterAcquire = frame.Function == pgx+"/pgxpool.(*Pool).Acquire"
 	}
+	return within(packageOf(function), pgx) && !strings.HasSuffix(function, ".AcquireFunc")
 }

@@ -51,7 +51,7 @@ func (c *Connection) Sending(by Call, next []locks.Execution) {
 	case h == nil || !h.assumed || c.inTransaction:
 	case h.holding == model.OpenRows || by.Route.Has(callsite.FromDB):
 		c.giveBack() // It has been back in its sql.DB since.
-	case c.tracker.goroutineOf(by) != h.goroutine:
+	case by.goroutine() != h.goroutine:
 		c.end(false) // Whether it was handed over or taken anew, its first holder has it no more.
 		c.taker = Call{}
 	}

@@ -26,9 +26,6 @@ type Tracker struct {
 	// Stderr is told at once of a test that is about to wait for itself.
 	Stderr io.Writer
 
-	// tests has the goroutine of each test function, which spares asking for it again.
-	tests sync.Map
-
 	// mu guards these, and the fields of each hold that change.
 	mu    sync.Mutex
 	holds []*hold
@@ -76,20 +73,10 @@ type nestingID struct {
 // maxNestings bounds those that a hold or a process keeps.
 const maxNestings = 2000
 
-func (t *Tracker) goroutineOf(c Call) uint64 {
-	if !callsite.IsTestFunction(c.Root) {
-		return callsite.Goroutine()
-	}
-	number, known := t.tests.Load(c.Root)
-	if !known {
-		number = callsite.Goroutine()
-		t.tests.Store(c.Root, number)
-	}
-	return number.(uint64)
-}
+func (c Call) goroutine() uint64 { return callsite.LatestGoroutine(c.Root) }
 
 func (t *Tracker) begin(h *hold) {
-	h.goroutine = t.goroutineOf(h.by)
+	h.goroutine = h.by.goroutine()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.holds = append(t.holds, h)
@@ -108,7 +95,7 @@ func (t *Tracker) end(h *hold, broke bool) {
 	}
 	ender := h.by
 	if !h.assumed {
-		if ender = t.Here(); t.goroutineOf(ender) != h.goroutine {
+		if ender = t.Here(); ender.goroutine() != h.goroutine {
 			return
 		}
 	}
@@ -139,7 +126,7 @@ func (t *Tracker) holdsAround(c Call, matters func(*hold) bool) (holds []*hold, 
 	switch {
 	case holds == nil:
 	case c.Route.Has(callsite.InTest):
-		d.Goroutine = t.goroutineOf(c)
+		d.Goroutine = c.goroutine()
 	default:
 		d = callsite.DescentOfGoroutine()
 	}

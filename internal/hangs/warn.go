@@ -38,7 +38,7 @@ func (t *Tracker) Acquiring(pool uintptr) {
 	if holds == nil || len(holds) < holds[0].pool.Size || slices.ContainsFunc(holds, func(h *hold) bool { return h.goroutine != holds[0].goroutine }) {
 		return
 	}
-	if here := t.Here(); t.goroutineOf(here) == holds[0].goroutine && !isIgnored(holds[0].by) {
+	if here := t.Here(); here.goroutine() == holds[0].goroutine && !isIgnored(holds[0].by) {
 		t.warn(holds[0].by.Site, here.Site, fmt.Sprintf("lockdep: this goroutine is about to wait for a pool whose connections it has all taken\n    holds  a connection at %s\n    wants  another at %s\n",
 			places(holds[0].by.Site), places(here.Site)))
 	}

@@ -51,8 +51,12 @@ type Taken struct {
 	Misuse []error
 }
 
-// Take drains the process's recorder.
-func Take() Taken { return Process().stacks.withSendersNote(Process().Take()) }
+// Take drains the process's recorder, once the tests have ended.
+func Take() Taken {
+	r := Process()
+	r.ledger.ClearCaches() // Saving and checking the edges needs the room.
+	return r.stacks.withSendersNote(r.Take())
+}
 
 // WatchDDL makes transactions with DDL count as paths from now on, as LOCKDEP_DDL=1 does.
 func WatchDDL() { Process().WatchDDL() }

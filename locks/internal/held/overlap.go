@@ -18,7 +18,7 @@ type overlap struct {
 	written bool
 	// assumed has the modes of rows that are taken to be this one, since one side has no names.
 	assumed modeSet
-	// assumedFromBefore is set when an earlier statement locked some of those.
+	// assumedFromBefore is set when an earlier statement locked some of those, or a key or trigger did so by name.
 	assumedFromBefore bool
 }
 
@@ -46,7 +46,7 @@ func (s *set) overlap(c *call, r request.Row, count int) overlap {
 			o.modes |= mode
 		default:
 			o.assumed |= mode
-			o.assumedFromBefore = o.assumedFromBefore || e.statement != c.statement
+			o.assumedFromBefore = o.assumedFromBefore || e.statement != c.statement || e.keys != 0 && e.Through != nil
 			candidates = sumOfCounts(candidates, e.count)
 		}
 	}

@@ -42,6 +42,13 @@ func (c *Cache[Key, Value]) Put(key Key, value *Value, bytes int) {
 	c.add(key, sized[Value]{value, bytes})
 }
 
+// Clear lets go of all that the cache has.
+func (c *Cache[Key, Value]) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.recent, c.older = nil, nil
+}
+
 func (c *Cache[Key, Value]) add(key Key, entry sized[Value]) {
 	if c.recent == nil || c.bytes > generationBytes {
 		c.recent, c.older, c.bytes = map[Key]sized[Value]{}, c.recent, 0

@@ -72,6 +72,13 @@ func (c *Cache) greet(sender Sender) {
 	}
 }
 
+// Clear lets go of the definitions that no connection is using.
+func (c *Cache) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tables, c.dependents, c.functions = nil, nil, nil
+}
+
 func put[K comparable, V any](m *map[K]V, key K, value V) {
 	if *m == nil || len(*m) >= maxEntries {
 		*m = map[K]V{}
