@@ -216,6 +216,7 @@ func (t *VersionedTable) definitions() (texts []definition) {
 
 func (row *tableRow) table() *VersionedTable {
 	t := row.VersionedTable
+	t.Columns, t.Details = make([]Column, 0, len(row.Columns)), make([]ColumnDetail, 0, len(row.Columns))
 	for _, c := range row.Columns {
 		readsSetting := strings.Contains(c.Default.Text, "current_setting(") && !strings.Contains(c.Default.Text, "nextval(")
 		c.Calls, c.Expression, c.Generated = c.Default.Calls, c.Default.Text, c.Identity || c.Default.IsCall && !readsSetting

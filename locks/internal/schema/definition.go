@@ -54,7 +54,8 @@ func (c *Cache) expression(text string) *Expression {
 }
 
 func (c *Cache) newDefinition(t *catalog.VersionedTable) *definition {
-	d := &definition{VersionedTable: t, shape: shapeOf(&t.Table), query: &parser.Statement{}, columns: slices.Clone(t.Columns)}
+	d := &definition{VersionedTable: t, shape: shapeOf(&t.Table), query: &parser.Statement{}, columns: slices.Clip(t.Columns)}
+	d.formulas = make([]Formula, 0, len(t.Columns))
 	if t.Definition != "" {
 		if statements, _ := parser.Parse(t.Definition); len(statements) > 0 {
 			d.query = statements[0]
@@ -69,6 +70,7 @@ func (c *Cache) newDefinition(t *catalog.VersionedTable) *definition {
 	}
 	for i, detail := range t.Details {
 		if detail.IgnoresCase {
+			d.columns = slices.Clone(d.columns)
 			d.columns[i].Type = "citext"
 		}
 		d.addFormula(Formula{Expression: c.expression(detail.Expression), Identity: detail.Identity, Computed: detail.Computed})
