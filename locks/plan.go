@@ -17,7 +17,7 @@ type Plan struct {
 	err        error
 
 	scan        sync.Once
-	plainParams map[int]bool
+	plainParams uint64 // a bit for each of the first parameters
 }
 
 var inert = &parser.Statement{}

@@ -54,12 +54,15 @@ func (p *path) outlineOf(t *transaction, statements []*executed) request.Digest 
 func (p *Plan) isOnlyStoredOrMatched(param int) bool {
 	p.scan.Do(func() {
 		lexemes, err := parser.Lexemes(p.sql)
-		p.plainParams = map[int]bool{}
+		var plain, other uint64
 		for _, l := range lexemes {
-			if plain, used := p.plainParams[l.Param]; err == nil && l.Param > 0 {
-				p.plainParams[l.Param] = l.Column != "" && (plain || !used)
+			if l.Column != "" && err == nil {
+				plain |= 1 << l.Param
+			} else {
+				other |= 1 << l.Param
 			}
 		}
+		p.plainParams = plain &^ other
 	})
-	return p.plainParams[param]
+	return p.plainParams&(1<<param) != 0
 }

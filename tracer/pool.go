@@ -37,13 +37,16 @@ func (t *Tracer) TraceAcquireEnd(ctx context.Context, pool *pgxpool.Pool, data p
 		config := pool.Config()
 		watched.pool = wire.Pool{Address: addressOf(pool), Size: int(config.MaxConns), CleansUp: config.AfterRelease != nil}
 	}
-	const ownFrames, nearby = 2, 8
+	const ownFrames, nearby = 2, 4 // Acquire's deferred call, Acquire, its caller, and room for a tracer that wraps this one
 	var frames [wire.MaxFrames]uintptr
-	if callsite.AcquiresForItself(frames[:runtime.Callers(ownFrames, frames[:nearby])]) {
-		watched.tap.Acquired(ctx, watched.pool, nil)
-		return
+	var stack []uintptr
+	for _, depth := range [...]int{nearby, len(frames)} {
+		if stack = frames[:runtime.Callers(ownFrames, frames[:depth])]; callsite.AcquiresForItself(stack) {
+			stack = nil
+			break
+		}
 	}
-	watched.tap.Acquired(ctx, watched.pool, frames[:runtime.Callers(ownFrames, frames[:])])
+	watched.tap.Acquired(ctx, watched.pool, stack)
 }
 
 // TraceRelease implements [pgxpool.ReleaseTracer].

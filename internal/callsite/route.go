@@ -51,14 +51,15 @@ func routeOf(function string) (r Route) {
 	return r
 }
 
-// AcquiresForItself reports whether it is pgx that called Pool.Acquire on a stack, to run one statement or transaction.
+// AcquiresForItself reports whether a stack shows that pgx called Pool.Acquire, to run one statement or transaction.
 func AcquiresForItself(stack []uintptr) bool {
-	var function string
+	afterAcquire := false
 	for _, pc := range stack {
-		afterAcquire := function == pgx+"/pgxpool.(*Pool).Acquire"
-		if function = runtime.FuncForPC(pc - 1).Name(); afterAcquire {
-			break
+		function := runtime.FuncForPC(pc - 1).Name()
+		if afterAcquire {
+			return within(packageOf(function), pgx) && !strings.HasSuffix(function, ".AcquireFunc")
 		}
+		afterAcquire = function == pgx+"/pgxpool.(*Pool).Acquire"
 	}
-	return within(packageOf(function), pgx) && !strings.HasSuffix(function, ".AcquireFunc")
+	return false
 }

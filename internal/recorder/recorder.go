@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -54,7 +55,9 @@ type Taken struct {
 // Take drains the process's recorder, once the tests have ended.
 func Take() Taken {
 	r := Process()
-	r.ledger.ClearCaches() // Saving and checking the edges needs the room.
+	// Saving and checking the edges can use the caches' room, where the heap would otherwise grow.
+	r.ledger.ClearCaches()
+	runtime.GC()
 	return r.stacks.withSendersNote(r.Take())
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -46,9 +47,9 @@ func (d Dir) write(stem string, r Record) error {
 		return err
 	}
 	draft := stem + draftSuffix
-	data, err := encode(r)
+	file, err := os.Create(draft)
 	if err == nil {
-		err = os.WriteFile(draft, data, 0o666)
+		err = cmp.Or(encode(file, r), file.Close())
 	}
 	if err != nil {
 		// An empty draft gives the space back, and tells the command of the gap.

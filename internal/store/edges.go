@@ -36,7 +36,7 @@ func decodeEdges(data []byte, wanted []int) ([]model.Edge, error) {
 }
 
 // tablesByLine cuts the tables into rows without scanning them, if the checksum
-// shows that they are as [tables.appendTo] wrote them.
+// shows that they are as [tables.write] wrote them.
 func tablesByLine(data []byte) (*tables, error) {
 	_, _, rest, ok := cutAtIndex(data)
 	if !ok {

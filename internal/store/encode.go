@@ -1,40 +1,40 @@
 package store
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
+	"io"
 
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// encode returns a record's saved form: its header, a checksum of the rest, its
+// encode writes a record's saved form: its header, a checksum of the rest, its
 // index and its tables.
-func encode(r Record) ([]byte, error) {
+func encode(to io.Writer, r Record) error {
 	headJSON, err := json.Marshal(head{Version: version, Header: r.Header})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	t := tablesOf(r)
 	index, err := indexOf(t)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	size := len(headJSON) + base64.StdEncoding.EncodedLen(len(index)) + t.size()
-	if size >= maxSize {
-		return nil, errTooLarge
+	index = append(base64.StdEncoding.AppendEncode(nil, index), '"')
+	if len(headJSON)+len(index)+t.size() >= maxSize {
+		return errTooLarge
 	}
-	data := append(make([]byte, 0, size), headJSON[:len(headJSON)-1]...)
-	data = append(data, indexOpening...)
-	sumAt := len(data)
-	data = append(data, checksum(nil)...) // a place for the real one
-	indexAt := len(data)
-	data = base64.StdEncoding.AppendEncode(data, index)
-	data = append(t.appendTo(append(data, '"')), "}\n"...)
-	copy(data[sumAt:], checksum(data[indexAt:]))
-	return data, nil
+	sum := crc32.NewIEEE()
+	_ = t.write(sum, index) // A hash takes every write.
+	if _, err := fmt.Fprintf(to, "%s%s"+checksumFormat, headJSON[:len(headJSON)-1], indexOpening, sum.Sum32()); err != nil {
+		return err
+	}
+	return t.write(to, index)
 }
 
 var errTooLarge = fmt.Errorf("larger than the limit of %d MiB; leave out bulk work with lockdep.Ignore, or split the package", maxSize>>20)
@@ -51,19 +51,24 @@ func (t *tables) size() int {
 	return size
 }
 
-// appendTo gives each row a line of its own, for [tablesByLine].
-func (t *tables) appendTo(data []byte) []byte {
+// write gives each row a line of its own, for [tablesByLine].
+func (t *tables) write(to io.Writer, index []byte) error {
+	w := bufio.NewWriterSize(to, 64<<10) // It keeps its first error for Flush.
+	_, _ = w.Write(index)
 	for _, table := range t.named() {
 		if len(*table.rows) == 0 {
 			continue
 		}
-		data = append(append(data, '\n'), table.opening()...)
+		separator := "\n" + table.opening() + "\n"
 		for _, r := range *table.rows {
-			data = append(append(append(data, '\n'), r...), ',')
+			_, _ = w.WriteString(separator)
+			_, _ = w.Write(r)
+			separator = ",\n"
 		}
-		data = append(data[:len(data)-1], "\n]"...)
+		_, _ = w.WriteString("\n]")
 	}
-	return data
+	_, _ = w.WriteString("}\n")
+	return w.Flush()
 }
 
 func tablesOf(r Record) *tables {

@@ -66,7 +66,9 @@ func frozen(tb testing.TB) string {
 
 func mustEncode(tb testing.TB, r Record) []byte {
 	tb.Helper()
-	data, err := encode(r)
+	var saved bytes.Buffer
+	err := encode(&saved, r)
+	data := saved.Bytes()
 	if err != nil {
 		tb.Fatal(err)
 	}

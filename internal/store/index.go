@@ -18,10 +18,12 @@ const (
 	// indexMember changes when the index's layout does.
 	indexMember  = "index1"
 	indexOpening = `,"` + indexMember + `":"`
+
+	checksumFormat = "%08x"
 )
 
 // checksum begins the index's string, and covers all of the file after itself.
-func checksum(rest []byte) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE(rest)) }
+func checksum(rest []byte) string { return fmt.Sprintf(checksumFormat, crc32.ChecksumIEEE(rest)) }
 
 // A digest is a hash after FNV-1a, which is the same in every process.
 type digest uint64
