@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -67,12 +68,10 @@ func frozen(tb testing.TB) string {
 func mustEncode(tb testing.TB, r Record) []byte {
 	tb.Helper()
 	var saved bytes.Buffer
-	err := encode(&saved, r)
-	data := saved.Bytes()
-	if err != nil {
+	if err := encode(&saved, r); err != nil {
 		tb.Fatal(err)
 	}
-	return data
+	return saved.Bytes()
 }
 
 func TestSavedRecordsOpenUnchanged(t *testing.T) {
