@@ -80,6 +80,12 @@ func TestRecipesReportTheRightLines(t *testing.T) {
 	}
 }
 
+func TestListOfColumnsIsNoCondition(t *testing.T) {
+	if output, failed := goTest(t, "bun", "Close"); !failed || !strings.Contains(output, "the order comes from the parameter invoices") {
+		t.Errorf("want a failure that traces the keys to their slice:\n%s", output)
+	}
+}
+
 func TestGoleakStillChecks(t *testing.T) {
 	if output, failed := goTest(t, "goleak", "Pay"); failed {
 		t.Errorf("one path and no leak failed:\n%s", output)

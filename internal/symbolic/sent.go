@@ -191,14 +191,24 @@ func (r *run) byPosition(chain []call, column Column, s Statement) []value {
 	return values
 }
 
+// takeConditions are the methods of ORMs in which a column's name is followed by its value, and not by more names.
+var takeConditions = []string{"Where", "Or", "First", "Take", "Last", "Find", "Delete"}
+
 // byName looks through what an ORM is given: first its conditions, and then its structs and maps.
 func (r *run) byName(chain []call, column string, takesList bool) []value {
 	for _, c := range slices.Backward(chain) {
 		args := r.spreadOut(c.args)
-		if i := slices.IndexFunc(args, func(arg argument) bool { return textOf(arg.value) != "" }); i >= 0 && !hasPrefix(c.name, "Update", "Set") {
-			if n := r.sqlOf(textOf(args[i].value)).placeholderFor(column); n > 0 && i+n < len(args) && !isSpread(args[i+n].value) {
-				return []value{args[i+n].value}
-			}
+		i := slices.IndexFunc(args, func(arg argument) bool { return textOf(arg.value) != "" })
+		if i < 0 || hasPrefix(c.name, "Update", "Set") {
+			continue
+		}
+		sql := r.sqlOf(textOf(args[i].value))
+		n := sql.placeholderFor(column)
+		if len(sql.lexemes) == 1 && normal(sql.lexemes[0].Text) == column && slices.Contains(takeConditions, c.name) {
+			n = 1 // as in Where("id", id)
+		}
+		if n > 0 && i+n < len(args) && !isSpread(args[i+n].value) {
+			return []value{args[i+n].value}
 		}
 	}
 	for _, c := range chain {

@@ -92,9 +92,6 @@ func (s *sqlText) placeholderFor(column string) int {
 			return l.Param
 		}
 	}
-	if len(s.lexemes) == 1 && normal(s.lexemes[0].Text) == column {
-		return 1 // as in Where("id", id)
-	}
 	return 0
 }
 

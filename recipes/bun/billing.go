@@ -41,3 +41,8 @@ func Refund(ctx context.Context, db *bun.DB, account, invoice int64) error {
 		return failure(tx.NewUpdate().Model(&Account{ID: account}).Set("balance = balance + ?", 10).WherePK().Exec(ctx)) // wants accounts
 	})
 }
+
+// Close locks invoices in whatever order it is given them.
+func Close(ctx context.Context, db *bun.DB, invoices []Invoice) error {
+	return failure(db.NewInsert().Model(&invoices).Column("id", "state").On("CONFLICT (id) DO UPDATE").Set("state = 'closed'").Exec(ctx))
+}

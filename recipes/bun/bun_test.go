@@ -30,3 +30,5 @@ func open(t *testing.T) *bun.DB {
 func TestPay(t *testing.T) { recipes.Must(t, Pay(t.Context(), open(t), 1, 1)) }
 
 func TestRefund(t *testing.T) { recipes.Must(t, Refund(t.Context(), open(t), 2, 2)) }
+
+func TestClose(t *testing.T) { recipes.Must(t, Close(t.Context(), open(t), []Invoice{{ID: 1}})) }
