@@ -94,7 +94,9 @@ func isAnyKey(l *model.Lock, e *edge) bool {
 // isUnrelated reports whether a path has found or made a row by an argument, as it does one of many, and nothing
 // ties that to the rows whose order is at stake.
 func isUnrelated(l *model.Lock, s *step) bool {
-	isUpsert := slices.ContainsFunc(s.edge.Held, func(key model.Lock) bool { return key.Class == l.Class && key.At == l.At && key.Mode == model.UniqueKey })
+	isUpsert := slices.ContainsFunc(s.edge.Held, func(key model.Lock) bool {
+		return key.Class == l.Class && key.At == l.At && key.Mode == model.UniqueKey
+	})
 	return isUpsert && s.moves() && l.Class != s.want.Class && l.Pins == nil && !slices.Contains(s.want.Owners, l.Class.Name) && !witness.IsPartOf(l, s.want)
 }
 

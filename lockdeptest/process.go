@@ -100,6 +100,7 @@ func (p process) exchange(own store.Record) (*check.Check, []error) {
 func (p process) record(taken recorder.Taken, testsFailed bool) store.Record {
 	h := p.mark.Header()
 	h.Filter = testbinary.Filter(h.Package) // The flags are parsed by now, and TestMain may have set some.
+	h.Flags = testbinary.OwnFlags()
 	h.Finished, h.TestsFailed, h.Watched = time.Now().UTC(), testsFailed, taken.Watched
 	h.Options = store.Options{Strict: p.strict, DDL: p.ddl, Guards: p.guards}
 	if p.baseline != "" {

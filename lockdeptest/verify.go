@@ -60,7 +60,7 @@ type wrapped struct {
 }
 
 func (w wrapped) Run() int {
-	if testbinary.OnlyListsOrFuzzes() {
+	if testbinary.OnlyListsOrFuzzes() || recorder.IsProving() {
 		return w.tests.Run()
 	}
 	// Tests may change the directory and the environment, so look first.

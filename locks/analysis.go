@@ -123,7 +123,7 @@ func (a *analyser) beginPath(statements []*executed, needsBegin bool) {
 		Muted: first.ignored() || migration && !watchesDDL,
 		Example: func() *Path {
 			example, cut := exampleOf(preface, statements, needsBegin)
-			return &Path{Site: first.Site, DDL: migration, Example: example, Cut: cut}
+			return &Path{Site: first.Site, DDL: migration, Example: example, Cut: cut, During: first.During}
 		},
 	})
 }

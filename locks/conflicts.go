@@ -77,7 +77,7 @@ func (s *Session) holds() []held.Taken {
 	}
 	holds := s.analyser.tracker.Held()
 	if t := s.open; t != nil && !t.failed {
-		holds = append(holds, s.preview(t.statements[:min(len(t.statements), maxPreviewed)])...)
+		holds = append(holds, s.locksOf(t.statements[:min(len(t.statements), maxPreviewed)])...)
 	}
 	return holds
 }
@@ -85,16 +85,11 @@ func (s *Session) holds() []held.Taken {
 func (s *Session) wants(next []Execution) []held.Taken {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	commands := (&flight{session: s, executions: next[:min(len(next), maxPreviewed)]}).commands()
-	for _, x := range commands {
-		x.omitLargeArguments()
-		x.names = s.names.Scope()
-	}
-	return s.preview(commands)
+	return s.locksOf(s.upcoming(next[:min(len(next), maxPreviewed)]))
 }
 
-// preview returns the locks that some statements take, and records nothing.
-func (s *Session) preview(statements []*executed) []held.Taken {
+// locksOf returns the locks that some statements take, and records nothing.
+func (s *Session) locksOf(statements []*executed) []held.Taken {
 	if !slices.ContainsFunc(statements, func(x *executed) bool { return takesLock(x.statement) }) {
 		return nil
 	}

@@ -17,6 +17,8 @@ type Caller struct {
 	Ignored, IgnoredSite bool
 	// Sandbox marks a transaction that it begins as a sandbox.
 	Sandbox bool
+	// During names the test that has last sent a statement, if Site shows none.
+	During string
 	// Cleanup is set when the test has ended and its clean-up is running.
 	Cleanup bool
 	// Inlines is set for an ORM that writes every argument into the SQL.

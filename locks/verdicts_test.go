@@ -20,7 +20,7 @@ import (
 // A risk may go either way.
 func (b *bench) confirm(s scenario, edges []locks.Edge) {
 	b.reset(s)
-	sessions, err := replay.Open(b.t.Context(), b.config, nil)
+	sessions, err := replay.Open(b.t.Context(), &b.config.Config, nil)
 	b.must(err)
 	defer func() { b.must(sessions.Close()) }()
 

@@ -90,7 +90,7 @@ func (t *Tracer) TraceConnectEnd(ctx context.Context, data pgx.TraceConnectEndDa
 	conn := data.Conn.PgConn()
 	conn.CustomData()[connectionKey] = &connection{tracer: dial.tracer, tap: dial.latest, mode: dial.config.DefaultQueryExecMode}
 	dial.latest.Watch(dial.tracer.watcher, databaseOf(dial.config), conn.TxStatus())
-	dial.latest.ServedBy(serverOf(dial.config), conn.PID())
+	dial.latest.ServedBy(serverOf(dial.config), conn.PID(), &dial.config.Config)
 }
 
 // serverOf gives one name to all the ways of reaching a port of this machine.

@@ -55,8 +55,8 @@ func defineBaseline(flags *flag.FlagSet) action {
 			return fmt.Errorf("%w, so the baseline is unchanged", err)
 		}
 		unaware := found.nameABaseline()
-		c := check.New(found.project, found.records)
-		if err := checkIDs(ids, c.Cycles()); err != nil {
+		c := found.check()
+		if err := checkIDs(ids, c.Cycles(), "the baseline is unchanged"); err != nil {
 			return err
 		}
 		partial := found.whole(c)
@@ -92,13 +92,13 @@ func splitOperands(operands []string) (ids, dirs []string) {
 	return ids, dirs
 }
 
-func checkIDs(ids []string, all []cycles.Cycle) error {
+func checkIDs(ids []string, all []cycles.Cycle, consequence string) error {
 	all = slices.DeleteFunc(all, func(c cycles.Cycle) bool { return len(c.Steps) == 0 })
 	for _, id := range ids {
 		if slices.ContainsFunc(all, func(c cycles.Cycle) bool { return report.ID(c) == id }) {
 			continue
 		}
-		message := fmt.Sprintf("no finding has the ID %s, so the baseline is unchanged", id)
+		message := fmt.Sprintf("no finding has the ID %s, so %s", id, consequence)
 		for _, c := range all {
 			if c.Level != cycles.Note {
 				message += fmt.Sprintf("\n  %s  %s", report.ID(c), describe(c))

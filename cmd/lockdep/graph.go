@@ -5,7 +5,6 @@ import (
 	"flag"
 	"io"
 
-	"github.com/lockdep/lockdep/internal/check"
 	"github.com/lockdep/lockdep/internal/report"
 )
 
@@ -30,7 +29,7 @@ func defineGraph(flags *flag.FlagSet) action {
 		if *format == "dot" {
 			draw = report.DOT
 		}
-		c := check.New(found.project, found.records)
+		c := found.check()
 		return errors.Join(draw(stdout, c.Edges(), c.Cycles()), found.reportGaps(stderr))
 	}
 }

@@ -32,10 +32,23 @@ func (s *selection) define(flags *flag.FlagSet) {
 	flags.StringVar(&s.baseline, "baseline", "", "use this baseline `file`, not the one that the tests name")
 }
 
+// defineDirs is for the commands whose operands are findings.
+func defineDirs(flags *flag.FlagSet) *[]string {
+	var dirs []string
+	flags.Func("dir", "read the records in this `directory`; may be repeated (default LOCKDEP_DIR or the user's cache)", func(dir string) error {
+		dirs = append(dirs, dir)
+		return nil
+	})
+	return &dirs
+}
+
 // saved is what was found on disk.
 type saved struct {
 	project project.Project
 	records []store.Record
+	proofs  []store.Proof
+	// home is the first directory that has records. New proofs go there.
+	home store.Dir
 	// gaps has an error for each record or shard that should be there, and is not.
 	gaps []error
 	// counted is set when the user said how many shards make the suite.
@@ -127,7 +140,12 @@ func (s *saved) readShard(shard store.Dir, all *shards) {
 	}
 	records, unread := shard.Latest()
 	marks, unreadMarks := shard.Marks(records)
-	s.records, s.gaps = append(s.records, records...), slices.Concat(s.gaps, unread, unreadMarks)
+	proofs, unreadProofs := shard.Proofs()
+	if s.records == nil {
+		s.home = shard
+	}
+	s.records, s.proofs = append(s.records, records...), append(s.proofs, proofs...)
+	s.gaps = slices.Concat(s.gaps, unread, unreadMarks, unreadProofs)
 	all.marks = append(all.marks, marks...)
 	all.verified[shard] = len(records)+len(unread) > 0 || slices.ContainsFunc(marks, func(m store.Mark) bool { return m.InVerify })
 	if all.verified[shard] {
@@ -139,6 +157,13 @@ func (s *saved) readShard(shard store.Dir, all *shards) {
 func (s *saved) isOfRemovedPackage(r store.Header) bool {
 	_, err := os.Stat(s.project.Abs(r.Dir))
 	return r.Root == s.project.Root && errors.Is(err, fs.ErrNotExist)
+}
+
+// check finds the records' cycles, with what the server has made of them.
+func (s *saved) check() *check.Check {
+	c := check.New(s.project, s.records)
+	c.Adopt(s.proofs)
+	return c
 }
 
 // whole returns why the records are less than a run of the whole suite, or nil.

@@ -1,5 +1,5 @@
 // Lockdep shows and judges the records that tests leave behind when their
-// TestMain calls lockdeptest.Verify. It needs no database.
+// TestMain calls lockdeptest.Verify. Only prove needs a database.
 //
 //	go mod edit -tool github.com/lockdep/lockdep/cmd/lockdep
 //	go mod tidy
@@ -39,7 +39,7 @@ func (e usageError) Error() string { return string(e) }
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
 
 func run(args []string, stdout, stderr io.Writer) int {
-	commands := []command{reportCommand, checkCommand, baselineCommand, graphCommand, reproCommand}
+	commands := []command{reportCommand, checkCommand, proveCommand, baselineCommand, graphCommand, reproCommand}
 	if len(args) == 0 {
 		fmt.Fprint(stderr, overview(commands))
 		return 2

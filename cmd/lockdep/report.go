@@ -40,12 +40,19 @@ func defineVerdict(flags *flag.FlagSet, gate bool) action {
 	s.define(flags)
 	format := choice(flags, "format", "text", "json", "github")
 	all := flags.Bool("all", false, "print every finding, path and note, where the text would give a count")
+	onlyProved := new(bool)
+	if gate {
+		flags.BoolVar(onlyProved, "proved", false, "let only the findings fail that lockdep prove has proved")
+	}
 	return func(dirs []string, stdout, stderr io.Writer) error {
 		found, err := s.load(dirs)
 		if err != nil {
 			return err
 		}
 		v := judge(found, stderr)
+		if *onlyProved {
+			v.FailOnlyProved()
+		}
 		v.Report.Full, v.Report.Unverified = *all, found.unverified()
 		switch *format {
 		case "json":
@@ -68,7 +75,7 @@ func defineVerdict(flags *flag.FlagSet, gate bool) action {
 }
 
 func judge(found saved, stderr io.Writer) check.Verdict {
-	c := check.New(found.project, found.records)
+	c := found.check()
 	v := c.All()
 	stale, unknown := c.Stale(), c.UnknownGuards()
 	if stale == nil && unknown == nil {

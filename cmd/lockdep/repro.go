@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/lockdep/lockdep/cycles"
-	"github.com/lockdep/lockdep/internal/check"
 	"github.com/lockdep/lockdep/internal/report"
 	"github.com/lockdep/lockdep/internal/repro"
 	"github.com/lockdep/lockdep/locks/model"
@@ -26,27 +25,28 @@ the report, or by names of its classes:
   lockdep repro account invoice
 
 If that leaves several, repro lists them with numbers to pick by. Findings that
-the baseline accepts can be picked too.`,
+the baseline accepts can be picked too. For a proved finding it prints the script
+that the server played.`,
 	define: defineRepro,
 }
 
 func defineRepro(flags *flag.FlagSet) action {
-	var dirs []string
-	flags.Func("dir", "read the records in this `directory`; may be repeated (default LOCKDEP_DIR or the user's cache)", func(dir string) error {
-		dirs = append(dirs, dir)
-		return nil
-	})
+	dirs := defineDirs(flags)
 	return func(operands []string, stdout, stderr io.Writer) error {
-		found, err := new(selection).load(dirs)
+		found, err := new(selection).load(*dirs)
 		if err != nil {
 			return err
 		}
 		incomplete := found.reportGaps(stderr)
-		cycle, err := pick(check.New(found.project, found.records).Cycles(), operands)
+		c := found.check()
+		cycle, err := pick(c.Cycles(), operands)
 		if err != nil {
 			return err
 		}
-		script, err := repro.Script(cycle)
+		script := c.Proof(cycle).Script
+		if script == "" {
+			script, err = repro.Script(cycle)
+		}
 		if err != nil {
 			return fmt.Errorf("no script for %s: %w", describe(cycle), err)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/internal/project"
+	"github.com/lockdep/lockdep/internal/proof"
 	"github.com/lockdep/lockdep/internal/report"
 	"github.com/lockdep/lockdep/internal/store"
 	"github.com/lockdep/lockdep/locks/model"
@@ -20,6 +21,7 @@ type Check struct {
 	edges     []model.Edge
 	findings  []Finding
 	baselines baselines
+	proofs    map[string]proof.Result
 }
 
 // A Finding is a cycle with the records whose paths take part in it. Only their
@@ -109,7 +111,7 @@ func (c *Check) First() Verdict {
 
 func (c *Check) judge(concerns func(*store.Record) bool) Verdict {
 	var v Verdict
-	v.Report.Strict = len(c.records) > 0
+	v.Report.Strict, v.Report.Proofs = len(c.records) > 0, c.proofs
 	seen := map[string]bool{}
 	for i := range c.records {
 		r := &c.records[i]

@@ -79,7 +79,7 @@ func (c *Connection) take(by Call, migrates bool) {
 	c.taker = by
 	holds, descent := c.tracker.holdsAround(by, func(h *hold) bool { return h.conn != c && h.pool.Address == c.pool.Address })
 	for _, h := range holds {
-		c.tracker.nest(h, by, descent, nesting{isAlone: migrates})
+		c.nest(h, by, descent, nesting{isAlone: migrates})
 	}
 }
 
@@ -103,7 +103,7 @@ func (c *Connection) compareLocks(by Call, next []locks.Execution, migrates bool
 			}
 			n := nesting{held: conflict.Held, want: conflict.Want, isAlone: migrates}
 			n.class = conflict.Held.Class
-			t.nest(h, by, descent, n)
+			c.nest(h, by, descent, n)
 		}
 	}
 }
@@ -162,7 +162,9 @@ func (c *Connection) giveBack() {
 	case taker.Caller == nil, c.pool.Size == 1, c.pool.CleansUp:
 		c.session.Released()
 	case !c.pool.isSQL || taker.Route.Has(callsite.FromDB|callsite.FromConn): // A Stmt may belong to a Conn.
-		c.session.ReleasedBy(taker.Caller)
+		if c.session.ReleasedBy(taker.Caller); c.tracker.Witness != nil {
+			c.tracker.Witness.Released(c.session)
+		}
 	}
 }
 

@@ -87,5 +87,5 @@ func (n *nesting) edge(hang model.Hang) model.Edge {
 		held = model.Lock{Class: model.Connection, Mode: model.Exclusive, Site: n.first}
 	}
 	want := model.Lock{Class: model.SecondConnection, Mode: cmp.Or(n.want.Mode, model.Exclusive), Site: n.second, SQL: n.want.SQL, Through: n.want.Through, Hang: &hang}
-	return model.Edge{Path: &model.Path{Site: n.first, Cut: true}, Held: []model.Lock{held}, Want: want}
+	return model.Edge{Path: &model.Path{Site: n.first, Cut: true, During: n.during}, Held: []model.Lock{held}, Want: want}
 }

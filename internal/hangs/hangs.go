@@ -25,6 +25,8 @@ type Tracker struct {
 	Here func() Call
 	// Stderr is told at once of a test that is about to wait for itself.
 	Stderr io.Writer
+	// Witness is nil, except under the command prove.
+	Witness Witness
 
 	// mu guards these, and the fields of each hold that change.
 	mu    sync.Mutex
@@ -59,6 +61,7 @@ type nesting struct {
 	// isSpawned is set if the second is used by a goroutine that the holder has started.
 	isSpawned bool
 	spawn     model.Frame
+	during    string
 	// end is where the hold ended, or nil if it never did.
 	end *model.Site
 }
@@ -134,13 +137,17 @@ func (t *Tracker) holdsAround(c Call, matters func(*hold) bool) (holds []*hold, 
 }
 
 // nest adds a nesting to a hold, unless test code has a part in it.
-func (t *Tracker) nest(h *hold, second Call, d callsite.Descent, n nesting) {
-	n.first, n.second, n.assumed = h.by.Site, second.Site, h.assumed
+func (c *Connection) nest(h *hold, second Call, d callsite.Descent, n nesting) {
+	t := c.tracker
+	n.first, n.second, n.assumed, n.during = h.by.Site, second.Site, h.assumed, h.by.During
 	if n.isSpawned = h.goroutine != d.Goroutine; n.isSpawned {
 		n.spawn = d.Go
 	}
 	if isIgnored(h.by) || isIgnored(second) || n.involvesTestCode() {
 		return
+	}
+	if t.Witness != nil {
+		t.Witness.Nested(Nesting{h.conn.session, c.session, n.first, n.second, n.held, n.want, t, h})
 	}
 	t.mu.Lock()
 	n.holding = h.holding

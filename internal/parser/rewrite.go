@@ -93,7 +93,8 @@ func stringContent(literal string) (string, error) {
 	return target.GetResTarget().GetVal().GetAConst().GetSval().GetSval(), nil
 }
 
-func (l Lexeme) identifier() string {
+// Identifier returns the name that it stands for.
+func (l Lexeme) Identifier() string {
 	if quoted, ok := strings.CutPrefix(l.Text, `"`); ok {
 		return strings.ReplaceAll(strings.TrimSuffix(quoted, `"`), `""`, `"`)
 	}
@@ -106,7 +107,7 @@ func labelCompared(lexemes []Lexeme) {
 	for i, l := range lexemes {
 		switch {
 		case i > 0 && lexemes[i-1].name && (l.Is("=") || l.token == ast.Token_IN_P):
-			column = lexemes[i-1].identifier()
+			column = lexemes[i-1].Identifier()
 		case l.Constant || l.Param > 0:
 			lexemes[i].Column = column
 		case !l.Is("(") && !l.Is(",") && !l.Is("[") && l.token != ast.Token_ANY && l.token != ast.Token_ARRAY:
@@ -144,7 +145,7 @@ func labelInserted(lexemes []Lexeme) {
 // columnsEnding returns the parenthesised list of names with which lexemes ends.
 func columnsEnding(lexemes []Lexeme) (columns []string) {
 	for i := len(lexemes) - 2; i > 0 && lexemes[i].name; i -= 2 {
-		columns = append([]string{lexemes[i].identifier()}, columns...)
+		columns = append([]string{lexemes[i].Identifier()}, columns...)
 		if lexemes[i-1].Is("(") {
 			return columns
 		}

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/lockdep/lockdep/fkeys"
 	"github.com/lockdep/lockdep/internal/hangs"
+	"github.com/lockdep/lockdep/internal/prover"
 	"github.com/lockdep/lockdep/internal/wire"
 	"github.com/lockdep/lockdep/locks"
 	"github.com/lockdep/lockdep/tracer"
@@ -25,6 +27,8 @@ type connection struct {
 	ledger  *locks.Ledger
 	session *locks.Session
 	holder  *hangs.Connection
+	// trial is nil, except under the command prove.
+	trial *prover.Connection
 	// expected has the requests of the last write that have not started, so that each is parsed once.
 	expected   []*tracer.Request
 	executions []locks.Execution
@@ -42,7 +46,17 @@ type connection struct {
 
 var _ wire.Insider = (*connection)(nil)
 
-func (c *connection) ServedBy(server string, pid uint32) { c.session.ServedBy(server, pid) }
+func (c *connection) ServedBy(server string, pid uint32) {
+	if c.session.ServedBy(server, pid); c.trial != nil {
+		c.trial.ServedBy(pid)
+	}
+}
+
+func (c *connection) ReachedBy(config *pgconn.Config) {
+	if c.trial != nil {
+		c.trial.ReachedBy(config)
+	}
+}
 
 func (c *connection) CalledWith(ctx context.Context) { c.ctx = ctx }
 
@@ -73,9 +87,13 @@ func (c *connection) Expect(requests []*tracer.Request, lookup tracer.Lookup) {
 		c.executions[i] = c.executionOf(request)
 	}
 	c.session.ExpectExecutions(c.executions, fkeys.Query(lookup))
-	if len(requests) > 0 {
-		c.holder.Sending(useOf(requests[0].Call), c.executions)
+	if len(requests) == 0 {
+		return
 	}
+	if c.trial != nil {
+		c.trial.Sending(c.expected, c.executions, lookup)
+	}
+	c.holder.Sending(useOf(requests[0].Call), c.executions)
 }
 
 func (c *connection) Sent() {
@@ -160,6 +178,9 @@ func (c *connection) Fail(sqlState string) {
 func (c *connection) Ready(status byte) {
 	c.next, c.running, c.expected, c.executions = nil, nil, nil, nil
 	c.ended = c.ended || status == 'I'
+	if c.trial != nil {
+		c.trial.Ready(status)
+	}
 	c.session.Ready(status != 'I')
 	c.holder.Ready(status != 'I')
 }

@@ -12,8 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lockdep/lockdep/internal/hangs"
+	"github.com/lockdep/lockdep/internal/prover"
 	"github.com/lockdep/lockdep/internal/wire"
 	"github.com/lockdep/lockdep/locks"
 	"github.com/lockdep/lockdep/tracer"
@@ -25,6 +27,10 @@ type Recorder struct {
 	stacks stacks
 	hangs  hangs.Tracker
 	ready  sync.Once
+	// prover is nil, except under the command prove.
+	prover *prover.Prover
+	// lastTest is the site of the latest call that showed its test.
+	lastTest atomic.Pointer[locks.Site]
 
 	mu    sync.Mutex
 	taken Taken // drained from the ledger, but not yet handed out
@@ -40,8 +46,16 @@ var Process = sync.OnceValue(func() *Recorder {
 	} else if err != nil && setting != "" {
 		r.Misuse(fmt.Errorf("LOCKDEP_DDL is %q: set it to 1 or 0", setting))
 	}
+	if r.prover, err = prover.FromEnvironment(); err != nil {
+		r.Misuse(err)
+	} else if r.prover != nil {
+		r.hangs.Witness = r.prover
+	}
 	return r
 })
+
+// IsProving reports whether the command prove has started this process.
+func IsProving() bool { return Process().prover != nil }
 
 // Taken is what has been recorded since the last call of Take.
 type Taken struct {
@@ -134,7 +148,11 @@ type watcher struct {
 
 func (w *watcher) Connected(database string) tracer.Observer {
 	session := w.recorder.ledger.Session(database)
-	return &connection{ledger: &w.recorder.ledger, session: session, holder: w.recorder.hangs.Connection(session, database)}
+	c := &connection{ledger: &w.recorder.ledger, session: session, holder: w.recorder.hangs.Connection(session, database)}
+	if w.recorder.prover != nil {
+		c.trial = w.recorder.prover.Connection(session)
+	}
+	return c
 }
 
 func (w *watcher) Acquiring(pool uintptr) { w.recorder.hangs.Acquiring(pool) }
@@ -142,12 +160,23 @@ func (w *watcher) Acquiring(pool uintptr) { w.recorder.hangs.Acquiring(pool) }
 func (w *watcher) Called(ctx context.Context, stack []uintptr) tracer.Call {
 	c := w.recorder.stacks.intern(stack)
 	ignored, sandbox, ignoredSite := ctx.Value(Ignore) != nil, ctx.Value(Sandbox) != nil, w.ignores(c)
-	if !ignored && !sandbox && !ignoredSite {
+	during := w.recorder.testDuring(c.Site)
+	if !ignored && !sandbox && !ignoredSite && during == "" {
 		return c
 	}
 	marked := *c
-	marked.Ignored, marked.Sandbox, marked.IgnoredSite = ignored, sandbox, ignoredSite
+	marked.Ignored, marked.Sandbox, marked.IgnoredSite, marked.During = ignored, sandbox, ignoredSite, during
 	return &marked
+}
+
+// testDuring guesses the test of a site that shows none, as on a worker's goroutine.
+func (r *Recorder) testDuring(site *locks.Site) string {
+	if site.Test != "" {
+		r.lastTest.Store(site)
+	} else if last := r.lastTest.Load(); last != nil {
+		return last.Test
+	}
+	return ""
 }
 
 func (w *watcher) ignores(c *call) bool {

@@ -19,6 +19,9 @@ func (e *NoRing) Error() string { return e.Reason }
 
 func noRing(format string, args ...any) error { return &NoRing{fmt.Sprintf(format, args...)} }
 
+// ErrNoRow is wrapped by the error of a play that lacked a row.
+var ErrNoRow = errors.New("could not make a row")
+
 var errTooSoon = errors.New("the server gave 40P01 before its waits could be read")
 
 // Play returns the server's 40P01 for a plan's ring, or says why there was none.
@@ -60,7 +63,7 @@ func (s *Sessions) run(ctx context.Context, plan repro.Plan) (Ending, error) {
 	for _, f := range plan.Fixtures {
 		if f.Exists {
 			if err := s.provide(ctx, f); err != nil {
-				return Ending{}, fmt.Errorf("make a row of %s: %w", f, err)
+				return Ending{}, fmt.Errorf("%w of %s: %w", ErrNoRow, f, err)
 			}
 		}
 	}

@@ -29,7 +29,7 @@ type Setting struct{ Name, Value string }
 
 type terminal struct {
 	conn *pgx.Conn
-	pid  int32
+	pid  uint32
 	// result is set while a statement runs, and failure is the last one's error.
 	result  chan error
 	failure error
@@ -46,22 +46,27 @@ func hasCode(err error, code string) bool {
 	return errors.As(err, &failure) && failure.Code == code
 }
 
-// Open connects with a configuration that has no tracer.
-func Open(ctx context.Context, config *pgx.ConnConfig, settings []Setting) (s *Sessions, err error) {
-	s = &Sessions{config: config.Copy(), settings: settings}
-	s.config.DefaultQueryExecMode = pgx.QueryExecModeExec
-	s.watcher, err = s.connect(ctx, "2s")
+// Open connects the watcher.
+func Open(ctx context.Context, config *pgconn.Config, settings []Setting) (s *Sessions, err error) {
+	s = &Sessions{settings: settings}
+	if s.config, err = pgx.ParseConfig(""); err != nil { // pgx takes no configuration that it has not parsed.
+		return nil, err
+	}
+	s.config.Config, s.config.DefaultQueryExecMode = *config.Copy(), pgx.QueryExecModeExec
+	// Another role may not cancel the statements of the one that logged in.
+	s.watcher, err = s.connect(ctx, "2s", slices.DeleteFunc(slices.Clone(settings), func(s Setting) bool { return s.Name == "role" }))
 	return s, err
 }
 
-func (s *Sessions) connect(ctx context.Context, lockTimeout string) (*pgx.Conn, error) {
+func (s *Sessions) connect(ctx context.Context, lockTimeout string, settings []Setting) (*pgx.Conn, error) {
 	conn, err := pgx.ConnectConfig(ctx, s.config)
 	if err != nil {
 		return nil, err
 	}
 	own := []Setting{{"lock_timeout", lockTimeout}, {"statement_timeout", "0"}, {"idle_in_transaction_session_timeout", "0"}, {"deadlock_timeout", "200ms"}}
-	for _, setting := range slices.Concat(s.settings, own) {
-		_, err := conn.Exec(ctx, "SELECT pg_catalog.set_config($1, $2, false)", setting.Name, setting.Value)
+	// The play's own come first as well, since the test's role may lack the right to set them.
+	for _, setting := range slices.Concat(own, settings, own) {
+		_, err := conn.Exec(context.WithoutCancel(ctx), "SELECT pg_catalog.set_config($1, $2, false)", setting.Name, setting.Value)
 		// A lower deadlock_timeout only saves time.
 		if err != nil && (setting.Name != "deadlock_timeout" || !hasCode(err, insufficientPrivilege)) {
 			return nil, errors.Join(err, conn.Close(ctx))
@@ -72,13 +77,13 @@ func (s *Sessions) connect(ctx context.Context, lockTimeout string) (*pgx.Conn, 
 
 func (s *Sessions) terminal(ctx context.Context, number int) (*terminal, error) {
 	for len(s.terminals) < number {
-		conn, err := s.connect(ctx, "0")
+		conn, err := s.connect(ctx, "0", s.settings)
 		if err != nil {
 			return nil, err
 		}
 		t := &terminal{conn: conn}
 		s.terminals = append(s.terminals, t)
-		if err := conn.QueryRow(ctx, "SELECT pg_catalog.pg_backend_pid()").Scan(&t.pid); err != nil {
+		if err := conn.QueryRow(context.WithoutCancel(ctx), "SELECT pg_catalog.pg_backend_pid()").Scan(&t.pid); err != nil {
 			return nil, err
 		}
 	}

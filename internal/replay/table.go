@@ -64,6 +64,13 @@ func (s *Sessions) table(ctx context.Context, name string) (t *table, err error)
 	return t, err
 }
 
+// HasTable reports whether a schema has a table or view of this name.
+func (s *Sessions) HasTable(ctx context.Context, schema, name string) (has bool, err error) {
+	const query = "SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2)"
+	err = s.watcher.QueryRow(context.WithoutCancel(ctx), query, schema, name).Scan(&has)
+	return has, err
+}
+
 func (t *table) column(name string) *column {
 	if i := slices.IndexFunc(t.Columns, func(c column) bool { return c.Name == name }); i >= 0 {
 		return &t.Columns[i]

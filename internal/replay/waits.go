@@ -12,8 +12,9 @@ import (
 
 // A wait is what the server shows of a terminal that waits for others.
 type wait struct {
-	// blockers has their numbers.
+	// blockers has their numbers, and pids has every process that is in the way.
 	blockers []int
+	pids     []uint32
 	// lockType is as in pg_locks, but "tuple" for any wait in a row's line.
 	lockType string
 	// tables has the awaited one and those that it inherits from. The server shows none for a
@@ -39,10 +40,9 @@ func (s *Sessions) waitOf(ctx context.Context, t *terminal) (w wait, err error) 
 	if err := context.Cause(ctx); err != nil {
 		return w, err
 	}
-	var pids []int32
-	err = s.watcher.QueryRow(context.WithoutCancel(ctx), waitQuery, t.pid).Scan(&pids, &w.lockType, &w.tables)
+	err = s.watcher.QueryRow(context.WithoutCancel(ctx), waitQuery, t.pid).Scan(&w.pids, &w.lockType, &w.tables)
 	for i, other := range s.terminals {
-		if w.lockType != "" && slices.Contains(pids, other.pid) {
+		if w.lockType != "" && slices.Contains(w.pids, other.pid) {
 			w.blockers = append(w.blockers, i+1)
 		}
 	}

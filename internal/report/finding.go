@@ -8,6 +8,7 @@ import (
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/internal/proof"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -17,6 +18,7 @@ type finding struct {
 	// paths has those of the ring first, in its order.
 	paths []*codePath
 	fails bool
+	proof proof.Result
 	// listed is how many names a sentence about it may list.
 	listed int
 	// culprit is the step of the ring that is best changed.
@@ -52,7 +54,7 @@ func (r Report) shownFindings(fixes []finding) (shown []finding, hidden int) {
 }
 
 func (r Report) finding(c cycles.Cycle) finding {
-	f := finding{Cycle: c, fails: r.fails(c), listed: r.limit(listedNames)}
+	f := finding{Cycle: c, fails: r.fails(c), proof: r.Proofs[ID(c)], listed: r.limit(listedNames)}
 	isNew := r.newSteps(c)
 	others := slices.SortedStableFunc(slices.Values(c.Steps), compareSteps)
 	byKey := map[string]*codePath{}
@@ -163,11 +165,4 @@ func members(c model.Class) string {
 		return "keys"
 	}
 	return "rows"
-}
-
-func heading(c cycles.Cycle) string {
-	if c.Kind.IsHang() && c.Level == cycles.Deadlock {
-		return "hang: " + title(c)
-	}
-	return string(c.Level) + ": " + title(c)
 }

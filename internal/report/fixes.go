@@ -54,7 +54,7 @@ func waysToRemove(c cycles.Cycle) (ways [][]change) {
 // A candidate is a finding with the ways to remove it.
 type candidate struct {
 	cycles.Cycle
-	fails bool
+	fails, isProved bool
 	// ways begins with the changes for each step of its ring.
 	ways [][]change
 	// culprit is the step that is best changed, and reach is how many findings that removes.
@@ -118,7 +118,7 @@ func (r Report) fixes() (leads []finding) {
 		if cycle.Level == cycles.Note || len(cycle.Ring) == 0 {
 			continue
 		}
-		c := &candidate{Cycle: cycle, fails: r.fails(cycle), ways: waysToRemove(cycle)}
+		c := &candidate{Cycle: cycle, fails: r.fails(cycle), isProved: r.isProved(cycle), ways: waysToRemove(cycle)}
 		for _, ch := range distinct(slices.Concat(c.ways...)) {
 			index[ch] = append(index[ch], c)
 		}
@@ -142,14 +142,14 @@ func (r Report) fixes() (leads []finding) {
 				done[other], lead.removes = true, append(lead.removes, other.Cycle)
 			}
 		}
-		lead.removes = Report{Cycles: lead.removes}.sortedCycles()
+		lead.removes = Report{Cycles: lead.removes, Proofs: r.Proofs}.sortedCycles()
 		leads = append(leads, lead)
 	}
 	return leads
 }
 
-// merits puts first what needs least to happen: a function that deadlocks with itself needs only load.
+// merits puts first what is proved, and then what needs least to happen: a function that deadlocks with itself needs only load.
 func (c *candidate) merits() []int {
 	alone := c.Kind == cycles.Upgrade || !slices.ContainsFunc(c.Ring, func(s cycles.Step) bool { return s.Function != c.Ring[0].Function })
-	return []int{count(c.fails), count(c.Level == cycles.Deadlock), count(c.Kind == cycles.Detected), -len(c.Ring), count(alone), c.reach}
+	return []int{count(c.isProved), count(c.fails), count(c.Level == cycles.Deadlock), count(c.Kind == cycles.Detected), -len(c.Ring), count(alone), c.reach}
 }

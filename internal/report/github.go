@@ -121,7 +121,7 @@ func (a annotation) write(out *strings.Builder, rootDir string, at sourceLine) {
 func (r Report) annotations() (all []annotation, hidden int) {
 	findings, hidden := r.shownFindings(r.fixes())
 	for _, f := range findings {
-		a := annotation{level: warningLevel, title: heading(f.Cycle), lines: r.annotatedLines(f)}
+		a := annotation{level: warningLevel, title: f.heading(), lines: r.annotatedLines(f)}
 		a.summary = fmt.Sprintf("%s [%s]", a.title, ID(f.Cycle))
 		if f.fails {
 			a.level = errorLevel

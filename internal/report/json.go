@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/callsite"
+	"github.com/lockdep/lockdep/internal/proof"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -38,6 +39,11 @@ type (
 		Ring     []jsonStep   `json:"ring"`
 		Steps    []jsonStep   `json:"steps"`
 		Remedies []string     `json:"remedies"`
+		Proof    jsonProof    `json:"proof,omitzero"`
+	}
+	jsonProof struct {
+		Outcome proof.Outcome `json:"outcome"`
+		Detail  string        `json:"detail"`
 	}
 	jsonStep struct {
 		Function  string          `json:"function"`
@@ -120,6 +126,7 @@ func (r Report) jsonFinding(c cycles.Cycle) jsonFinding {
 		Ring:     each(c.Ring, step),
 		Steps:    each(slices.SortedStableFunc(slices.Values(c.Steps), compareSteps), step),
 		Remedies: append([]string{}, remedies(r.finding(c))...),
+		Proof:    jsonProof{r.Proofs[ID(c)].Outcome, r.Proofs[ID(c)].Detail},
 	}
 }
 

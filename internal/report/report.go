@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/proof"
 	"github.com/lockdep/lockdep/locks/model"
 )
 
@@ -36,6 +37,10 @@ type Report struct {
 	// Known reports whether the baseline accepts a step of one of Cycles. Where it
 	// accepts some steps of a finding, the others are marked as new. It may be nil.
 	Known func(cycles.Cycle, cycles.Step) bool
+	// Proofs has what came of trying findings on the server, by their IDs.
+	Proofs map[string]proof.Result
+	// OnlyProved is set when no other finding fails the run.
+	OnlyProved bool
 	// Stale has the baseline's entries that match nothing.
 	Stale []StaleEntry
 }
@@ -84,12 +89,13 @@ func (r Report) newSteps(c cycles.Cycle) func(cycles.Step) bool {
 	return func(s cycles.Step) bool { return accepted && !known(s) }
 }
 
-// sortedCycles returns the findings gravest first, and then shortest first.
+// sortedCycles returns the findings gravest first, then proved first, and then shortest first.
 func (r Report) sortedCycles() []cycles.Cycle {
 	gravity := []cycles.Level{cycles.Deadlock, cycles.Risk, cycles.Note}
 	return slices.SortedStableFunc(slices.Values(r.Cycles), func(a, b cycles.Cycle) int {
 		return cmp.Or(
 			cmp.Compare(slices.Index(gravity, a.Level), slices.Index(gravity, b.Level)),
+			count(r.isProved(b))-count(r.isProved(a)),
 			cmp.Compare(len(a.Ring), len(b.Ring)),
 			slices.CompareFunc(a.Classes, b.Classes, model.Class.Compare),
 			cmp.Compare(a.Kind, b.Kind),

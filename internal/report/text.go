@@ -58,7 +58,7 @@ func (r Report) writeFindings(p *page, fixes []finding) {
 		if f.fails {
 			detailed, brief = r.limit(detailedFailures), briefFailures
 		}
-		first := fmt.Sprintf("lockdep: %s [%s]", heading(f.Cycle), ID(f.Cycle))
+		first := fmt.Sprintf("lockdep: %s [%s]", f.heading(), ID(f.Cycle))
 		switch nth := written[f.fails]; {
 		case nth < detailed:
 			p.gap()
@@ -102,12 +102,12 @@ func writeRemoved(p *page, f finding) {
 
 // writeReproduction says how to see the deadlock happen, or why there is no way.
 func writeReproduction(p *page, f finding) {
-	if f.Kind.IsHang() {
+	if writeProof(p, f.proof); f.Kind.IsHang() {
 		return
 	}
-	if _, err := repro.Script(f.Cycle); err == nil {
+	if _, err := repro.Script(f.Cycle); err == nil || f.proof.Script != "" {
 		p.add("  To reproduce it: go tool lockdep repro " + ID(f.Cycle))
-	} else if f.fails {
+	} else if f.fails && f.proof.Outcome == "" {
 		p.prose("  ", "No script reproduces it: "+err.Error()+".")
 	}
 }

@@ -102,7 +102,7 @@ func (r Report) writeTotals(p *page, fixes []finding) {
 		line += fmt.Sprintf(" The baseline accepts %s.", phrase.Count(r.Accepted, "other finding"))
 	}
 	switch {
-	case levels[cycles.Risk] == 0:
+	case levels[cycles.Risk] == 0, r.OnlyProved:
 	case failingRisks == levels[cycles.Risk]:
 		line += " Risks fail this run, which is strict."
 	case failingRisks > 0:
@@ -111,5 +111,5 @@ func (r Report) writeTotals(p *page, fixes []finding) {
 		line += " Risks fail a run only with LOCKDEP_STRICT=1."
 	}
 	p.gap()
-	p.prose("", line)
+	p.prose("", line+r.proofTotals())
 }

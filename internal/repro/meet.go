@@ -113,6 +113,9 @@ func (r ring) isFirmer(i, j int) bool {
 
 func (r ring) firmness(i int) (firmness int) {
 	t := r.at(i)
+	if t.isPresent {
+		firmness += 4
+	}
 	// Its test shows which row belongs with which, where the other side cannot say.
 	if t.held.isNamed() && !r.at(i-1).wanted.isNamed() || t.wanted.isNamed() && !r.at(i+1).held.isNamed() {
 		firmness += 2

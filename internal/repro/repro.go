@@ -35,25 +35,38 @@ func Script(c cycles.Cycle) (string, error) {
 	return plans[0].Script(c), nil
 }
 
-// Plans returns a few ways to make a finding happen, the likeliest first, or says why there is none.
-func Plans(c cycles.Cycle) (plans []Plan, err error) {
-	if c.Kind == cycles.Detected {
-		return nil, errors.New("the server found this deadlock during the tests, and lockdep knows the statements that waited, but not the locks")
+// Hopeless says why no values could give a finding a plan, if that is so.
+func Hopeless(c cycles.Cycle) error {
+	switch {
+	case c.Kind == cycles.Detected:
+		return errors.New("the server found this deadlock during the tests, and lockdep knows the statements that waited, but not the locks")
+	case c.Kind.IsHang():
+		return errors.New("it is the program that waits, where psql has no part")
+	case len(c.Ring) < 2:
+		return errors.New("the search stopped before it found a ring")
+	case c.Kind == cycles.RowOrder && !slices.ContainsFunc(c.Ring, func(s cycles.Step) bool { return s.Held.Order.Direction != model.Unordered }):
+		return errors.New("the query plan picks the order of the rows on every path, and a script cannot make two plans differ")
 	}
-	if c.Kind.IsHang() {
-		return nil, errors.New("it is the program that waits, where psql has no part")
+	return nil
+}
+
+// Plans returns a few ways to make a finding happen, the likeliest first, or says why there is
+// none. The present paths are those whose rows are in the database, so the others move to them.
+func Plans(c cycles.Cycle, present ...*model.Path) (plans []Plan, err error) {
+	if err := Hopeless(c); err != nil {
+		return nil, err
 	}
-	if len(c.Ring) < 2 {
-		return nil, errors.New("the search stopped before it found a ring")
-	}
-	if !slices.ContainsFunc(c.Ring, func(s cycles.Step) bool { return s.Held.Order.Direction != model.Unordered }) && c.Kind == cycles.RowOrder {
-		return nil, errors.New("the query plan picks the order of the rows on every path, and a script cannot make two plans differ")
+	preferences := [][]*model.Path{present}
+	if present != nil {
+		preferences = append(preferences, nil) // Rows can be made for a path whose values cannot move.
 	}
 	var refusal error
-	for _, steps := range ringsOf(c) {
-		plan, err := PlanOf(steps)
-		if refusal = cmp.Or(refusal, err); err == nil {
-			plans = append(plans, plan)
+	for _, firm := range preferences {
+		for _, steps := range ringsOf(c) {
+			plan, err := planOf(steps, firm)
+			if refusal = cmp.Or(refusal, err); err == nil && !slices.ContainsFunc(plans, plan.isSame) {
+				plans = append(plans, plan)
+			}
 		}
 	}
 	if plans == nil {
@@ -62,11 +75,17 @@ func Plans(c cycles.Cycle) (plans []Plan, err error) {
 	return plans, nil
 }
 
-// PlanOf returns the plan for one ring.
-func PlanOf(steps []cycles.Step) (Plan, error) {
+func (p Plan) isSame(other Plan) bool {
+	return slices.EqualFunc(p.Moves, other.Moves, func(a, b Move) bool { return slices.Equal(a.Lines, b.Lines) })
+}
+
+func planOf(steps []cycles.Step, present []*model.Path) (Plan, error) {
 	r, err := newRing(steps)
 	if err != nil {
 		return Plan{}, err
+	}
+	for _, t := range r {
+		t.isPresent = slices.Contains(present, t.step.Edge.Path)
 	}
 	if err := r.meet(); err != nil {
 		return Plan{}, err

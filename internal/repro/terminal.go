@@ -17,6 +17,8 @@ import (
 type terminal struct {
 	number int
 	step   cycles.Step
+	// isPresent is set if the database has the rows of its example.
+	isPresent bool
 	// statements ends with the one that waits.
 	statements []statement
 	rows       []*row

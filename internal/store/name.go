@@ -49,7 +49,7 @@ func parseName(file string) (name, bool) {
 	return name{subject: parts[0], filter: parts[1], run: parts[2]}, true
 }
 
-func isOurs(file string) bool { return isRecord(file) || isMark(file) }
+func isOurs(file string) bool { return isRecord(file) || isMark(file) || isProof(file) }
 
 func isRecord(file string) bool {
 	return strings.HasSuffix(file, recordSuffix) || strings.HasSuffix(file, draftSuffix)

@@ -48,7 +48,7 @@ func (d Dir) Shards() ([]Dir, error) {
 	}
 	var shards []Dir
 	err = filepath.WalkDir(top, func(path string, file fs.DirEntry, err error) error {
-		if shard := (Dir{Path: filepath.Dir(path)}); err == nil && isOurs(file.Name()) && !slices.Contains(shards, shard) {
+		if shard := (Dir{Path: filepath.Dir(path)}); err == nil && isOurs(file.Name()) && !isProof(file.Name()) && !slices.Contains(shards, shard) {
 			shards = append(shards, shard)
 		}
 		return err

@@ -31,6 +31,8 @@ type Header struct {
 	Finished time.Time `json:"finished"`
 	// Filter has the flags that left tests out. It is empty when none did.
 	Filter string `json:"filter,omitempty"`
+	// Flags has those that a rerun needs, with *** for a value that may be a secret.
+	Flags []string `json:"flags,omitempty"`
 	// TestsFailed is set when the package's own tests failed.
 	TestsFailed bool    `json:"testsFailed,omitempty"`
 	Options     Options `json:"options,omitzero"`

@@ -52,7 +52,7 @@ func (w *write) addUnbound() {
 	if w.unbound == nil {
 		return
 	}
-	w.requests = append(w.requests, &Request{SQL: w.unbound.sql})
+	w.requests = append(w.requests, &Request{SQL: w.unbound.sql, OnlyPrepares: true})
 	w.preparesUnnamed = w.preparesUnnamed || w.unbound.name == ""
 	w.unbound = nil
 }

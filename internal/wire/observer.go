@@ -1,6 +1,10 @@
 package wire
 
-import "context"
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
 
 // A Watcher supplies an observer for each connection. Its methods are called
 // from many goroutines.
@@ -68,6 +72,8 @@ type Insider interface {
 	// ServedBy comes first. server is the same for connections to one host and port,
 	// and pid is the process ID that the server gave.
 	ServedBy(server string, pid uint32)
+	// ReachedBy comes next, with a way to make more such connections. It has the password, so only a proof may keep it.
+	ReachedBy(config *pgconn.Config)
 	// CalledWith gives the context of the call whose requests come next.
 	CalledWith(ctx context.Context)
 	// CallEnded says that the call has returned, and its rows are closed.
@@ -103,6 +109,8 @@ type Request struct {
 	Templates []string
 	// Call says who sent the request.
 	Call Call
+	// OnlyPrepares is set for a statement that is prepared and not yet run.
+	OnlyPrepares bool
 }
 
 // A Call is what the [Watcher] makes of a caller's context and stack. The tracer

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"sync"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 var errUnseenRequest = errors.New("statements were sent past the tracer, as PgConn.ExecBatch sends them")
@@ -55,9 +57,13 @@ func (t *Tap) Watch(watcher Watcher, database string, status byte) {
 	t.follower.watch(observer, status)
 }
 
-// ServedBy tells an [Insider] which process serves the connection. Call it straight after [Tap.Watch].
-func (t *Tap) ServedBy(server string, pid uint32) {
-	t.ifInsider(func(insider Insider) { insider.ServedBy(server, pid) })
+// ServedBy tells an [Insider] which process serves the connection, and how to make
+// another like it. Call it straight after [Tap.Watch].
+func (t *Tap) ServedBy(server string, pid uint32, config *pgconn.Config) {
+	t.ifInsider(func(insider Insider) {
+		insider.ServedBy(server, pid)
+		insider.ReachedBy(config)
+	})
 }
 
 func (t *Tap) Read(p []byte) (int, error) {

@@ -26,6 +26,8 @@ type Path struct {
 	Example []Statement `json:"example,omitempty"`
 	// Cut is set when the example stops early, at the limit on its size.
 	Cut bool `json:"cut,omitempty"`
+	// During is set if Site shows no test. It names the one that had last sent a statement.
+	During string `json:"during,omitempty"`
 }
 
 // A Statement is one command of an example, with the values of $1, $2 and so on.

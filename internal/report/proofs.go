@@ -1,0 +1,69 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/phrase"
+	"github.com/lockdep/lockdep/internal/proof"
+)
+
+func (r Report) isProved(c cycles.Cycle) bool {
+	return len(r.Proofs) > 0 && r.Proofs[ID(c)].Outcome == proof.Proved
+}
+
+// Heading names a finding in one line.
+func Heading(c cycles.Cycle) string {
+	if c.Kind.IsHang() && c.Level == cycles.Deadlock {
+		return "hang: " + title(c)
+	}
+	return string(c.Level) + ": " + title(c)
+}
+
+func (f finding) heading() string {
+	if f.proof.Outcome == proof.Proved {
+		return Heading(f.Cycle) + " (proved)"
+	}
+	return Heading(f.Cycle)
+}
+
+// ProofLines says how a finding fared on the server.
+func ProofLines(result proof.Result) []string {
+	var p page
+	writeProof(&p, result)
+	return p.lines
+}
+
+func writeProof(p *page, result proof.Result) {
+	if result.Outcome == "" {
+		return
+	}
+	lines := each(strings.Split(result.Detail, "\n"), phrase.Printable)
+	p.prose("  ", phrase.Printable(string(result.Outcome))+": "+lines[0])
+	for _, line := range lines[1:] {
+		p.add("    " + line)
+	}
+}
+
+// proofTotals is what the last line says about the server.
+func (r Report) proofTotals() (sentences string) {
+	var proved, untried int
+	for _, c := range r.Cycles {
+		outcome := r.Proofs[ID(c)].Outcome
+		proved += count(outcome == proof.Proved)
+		untried += count(outcome == "" && (r.fails(c) || c.Level == cycles.Deadlock) && c.Kind != cycles.Detected)
+	}
+	if proved > 0 {
+		sentences = " The server has proved " + phrase.Count(proved, "finding") + "."
+	}
+	if r.OnlyProved {
+		sentences += " Only proved findings fail this check."
+	}
+	switch {
+	case untried > 0 && (r.OnlyProved || len(r.Proofs) > 0):
+		sentences += " Still to be tried, with go tool lockdep prove: " + phrase.Count(untried, "finding") + "."
+	case untried > 0:
+		sentences += " For proof from the server: go tool lockdep prove"
+	}
+	return sentences
+}

@@ -1,0 +1,143 @@
+// Package rerun is the outer part of the command prove. It picks the tests of a finding, and
+// runs them again with a trial for package prover.
+package rerun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/check"
+	"github.com/lockdep/lockdep/internal/project"
+	"github.com/lockdep/lockdep/internal/proof"
+	"github.com/lockdep/lockdep/internal/repro"
+	"github.com/lockdep/lockdep/internal/store"
+	"github.com/lockdep/lockdep/locks/model"
+)
+
+// A Runner tries the findings of one check. Close it afterwards.
+type Runner struct {
+	Project project.Project
+	Check   *check.Check
+	// Limit is the time for one finding, and Args are added to the tests' own flags.
+	Limit time.Duration
+	Args  []string
+	// Progress is told of each build and run. Output gets what the tests print, and may be nil.
+	Progress func(doing string)
+	Output   io.Writer
+
+	scratch  string
+	binaries map[*store.Record]binary
+}
+
+// Close removes the test binaries.
+func (r *Runner) Close() error { return os.RemoveAll(r.scratch) }
+
+// An attempt is a run of one test, or of all if it names none, that waits for one step of the ring.
+type attempt struct {
+	step   int
+	record *store.Record
+	test   string
+}
+
+// Try returns an error only for a fault of this machine's, such as a full disk.
+func (r *Runner) Try(ctx context.Context, c cycles.Cycle) (best proof.Result, err error) {
+	if result, isSettled := withoutTests(c); isSettled {
+		return result, nil
+	}
+	if r.scratch == "" {
+		if r.scratch, err = os.MkdirTemp("", "lockdep-prove"); err != nil {
+			return best, err
+		}
+	}
+	var excuse string
+	reached, left := map[int]bool{}, r.Limit
+	for _, a := range r.attempts(c) {
+		if reached[a.step] || best.Outcome == proof.Proved || ctx.Err() != nil || a.test == "" && best.Outcome == proof.NotReproduced {
+			continue
+		}
+		if left <= 0 {
+			excuse = fmt.Sprintf("no test came to its path within %s; see -timeout", r.Limit)
+			break
+		}
+		b := r.build(ctx, a.record)
+		trial := proof.Trial{Finding: c, Step: a.step, ResultFile: filepath.Join(r.scratch, "result.json")}
+		began := time.Now()
+		failure, err := r.run(ctx, b, a, trial, left)
+		if err != nil {
+			return best, err
+		}
+		left -= time.Since(began)
+		switch result, err := trial.Result(); {
+		case errors.Is(err, fs.ErrNotExist):
+			if excuse == "" || left <= 0 {
+				excuse = failure
+			}
+		case err != nil:
+			return best, err
+		default:
+			if reached[a.step] = true; result.Outranks(best) {
+				best = result
+			}
+		}
+	}
+	if best.Outcome == "" {
+		best = proof.Untried(excuse)
+	}
+	return best, nil
+}
+
+// withoutTests has the results that no run could change.
+func withoutTests(c cycles.Cycle) (result proof.Result, isSettled bool) {
+	hasIndexBuild := slices.ContainsFunc(c.Classes, func(class model.Class) bool { return class.Kind == model.Snapshots })
+	switch {
+	case c.Kind == cycles.Detected:
+		return proof.Result{Outcome: proof.Proved, Detail: "the server gave 40P01 for it during the tests themselves"}, true
+	case c.Doubt == cycles.RunsAlone:
+		return proof.Untried("it takes as many holders at once as the pool has connections, and nothing shows that there can be more than one"), true
+	case c.Kind.IsHang():
+		return result, false
+	case hasIndexBuild:
+		return proof.Untried("a concurrent index build cannot be rolled back"), true
+	}
+	if err := repro.Hopeless(c); err != nil {
+		return proof.Untried(err.Error()), true
+	}
+	return result, false
+}
+
+// attempts has the test of each step, and then whole packages. Those are for a path that runs
+// on a goroutine of its own or in a suite's method, whose test is only a guess.
+func (r *Runner) attempts(c cycles.Cycle) []attempt {
+	var single, whole []attempt
+	for i, s := range c.Ring {
+		record := r.Check.RecordOf(s)
+		isRepeated := slices.ContainsFunc(c.Ring[:i], func(other cycles.Step) bool {
+			return other.Edge.Path == s.Edge.Path && other.Edge.Want.At == s.Edge.Want.At
+		})
+		if record == nil || s.Edge.Path == nil || isRepeated {
+			continue
+		}
+		for _, test := range []string{testOf(s.Edge.Want.Site), testOf(s.Edge.Path.Site), s.Edge.Path.During} {
+			if a := (attempt{i, record, test}); test != "" && !slices.Contains(single, a) {
+				single = append(single, a)
+			}
+		}
+		whole = append(whole, attempt{i, record, ""})
+	}
+	return append(single, whole...)
+}
+
+func testOf(site *model.Site) string {
+	if site == nil {
+		return ""
+	}
+	return site.Test
+}
