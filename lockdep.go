@@ -6,39 +6,49 @@
 //	cfg.ConnConfig.Tracer = lockdep.NewTracer()            // where the tests make their pool
 //	func TestMain(m *testing.M) { lockdeptest.Verify(m) }
 //
-// All the tracers of a process feed one recorder. Everything here is safe for
+// Drivers other than pgx v5 take [NewDialer]. All the tracers and dialers of a process feed one recorder. Everything here is safe for
 // concurrent use.
 package lockdep
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/multitracer"
 
+	"github.com/lockdep/lockdep/internal/dialer"
 	"github.com/lockdep/lockdep/internal/recorder"
 	"github.com/lockdep/lockdep/locks"
 	"github.com/lockdep/lockdep/tracer"
 )
 
-// An Option configures a tracer.
+// An Option configures a tracer or a dialer.
 type Option struct {
 	ignoredSites *regexp.Regexp
+	dial         *dialer.Func // a pointer, so that options stay comparable
+}
+
+func ignoredSitesOf(opts []Option) (patterns []*regexp.Regexp) {
+	for _, opt := range opts {
+		if opt.ignoredSites != nil {
+			patterns = append(patterns, opt.ignoredSites)
+		}
+	}
+	return patterns
 }
 
 // NewTracer returns a tracer for [pgx.ConnConfig.Tracer]. It must be set before
 // the connection or pool is made, and one tracer can serve many. To keep a tracer
 // that is already there, use [Attach].
 func NewTracer(opts ...Option) *tracer.Tracer {
-	var ignoredSites []*regexp.Regexp
-	for _, opt := range opts {
-		if opt.ignoredSites != nil {
-			ignoredSites = append(ignoredSites, opt.ignoredSites)
-		}
+	if slices.ContainsFunc(opts, func(opt Option) bool { return opt.dial != nil }) {
+		recorder.Process().Misuse(errors.New("lockdep.DialWith is an option of NewDialer; with a tracer, set the configuration's DialFunc"))
 	}
-	return recorder.Process().Tracer(ignoredSites...)
+	return recorder.Process().Tracer(ignoredSitesOf(opts)...)
 }
 
 // Attach adds a tracer to the configuration, beside any that it has already.

@@ -107,7 +107,7 @@ func (p process) record(taken recorder.Taken, testsFailed bool) store.Record {
 		h.Options.Baseline = p.project.Rel(p.baselinePath())
 	}
 	errs := slices.Concat(p.errs, taken.Misuse)
-	if taken.Watched.Statements == 0 && h.Filter == "" && !testsFailed && !p.allowEmpty {
+	if taken.Watched.Statements == 0 && h.Filter == "" && !testsFailed && !p.allowEmpty && taken.Misuse == nil {
 		errs = append(errs, nothingTraced(taken.Notes))
 	}
 	if err := recorder.Process().LookupErr(); err != nil {
@@ -125,7 +125,8 @@ func nothingTraced(notes []locks.Note) error {
 	}
 	return errors.New(`no statement was traced, so nothing was checked
   Attach the tracer where the tests connect:
-      cfg.ConnConfig.Tracer = lockdep.NewTracer()
+      cfg.ConnConfig.Tracer = lockdep.NewTracer()  // pgx v5
+      connector.Dialer(lockdep.NewDialer())        // lib/pq
   If the tests may all skip, pass lockdeptest.AllowEmpty() to Verify`)
 }
 

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/lockdep/lockdep/internal/wire"
@@ -93,14 +92,8 @@ func (t *Tracer) TraceConnectEnd(ctx context.Context, data pgx.TraceConnectEndDa
 	dial.latest.ServedBy(serverOf(dial.config), conn.PID(), &dial.config.Config)
 }
 
-// serverOf gives one name to all the ways of reaching a port of this machine.
 func serverOf(config *pgx.ConnConfig) string {
-	host := config.Host
-	network, _ := pgconn.NetworkAddress(host, config.Port)
-	if network == "unix" || net.ParseIP(host).IsLoopback() {
-		host = "localhost"
-	}
-	return net.JoinHostPort(host, strconv.Itoa(int(config.Port)))
+	return wire.ServerName(config.Host, strconv.Itoa(int(config.Port)))
 }
 
 func databaseOf(config *pgx.ConnConfig) string {

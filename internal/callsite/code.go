@@ -16,10 +16,11 @@ const ownModule = "github.com/lockdep/lockdep"
 
 // libraries stand between the user's code and the server, or run the user's tests.
 var libraries = []string{
-	pgx, "github.com/jackc/puddle/v2", "gorm.io", "github.com/jmoiron/sqlx",
+	pgx, "github.com/jackc/puddle", "gorm.io", "github.com/jmoiron/sqlx",
+	"github.com/lib/pq", "github.com/jackc/pgx/v4", "github.com/jackc/pgconn", "github.com/jackc/pgproto3", "github.com/jackc/chunkreader",
 	"github.com/georgysavva/scany", "github.com/stretchr/testify", "github.com/onsi/ginkgo", "go.uber.org/goleak",
 	"golang.org/x/sync", ownModule + "/tracer", ownModule + "/internal/wire", ownModule + "/internal/recorder", ownModule + "/internal/hangs",
-	ownModule + "/lockdeptest",
+	ownModule + "/internal/dialer", ownModule + "/lockdeptest",
 }
 
 var mainModule = sync.OnceValue(func() string {

@@ -22,6 +22,8 @@ type Connection struct {
 	session  *locks.Session
 	database string
 	pool     pool
+	// lacksHooks is set if nothing will tell when its rows are closed.
+	lacksHooks bool
 
 	hold *hold
 	// taker is the call that took it from its pool, and last the one that last sent something.
@@ -34,6 +36,9 @@ func (t *Tracker) Connection(session *locks.Session, database string) *Connectio
 	db := callsite.ConnectingDB()
 	return &Connection{tracker: t, session: session, database: database, pool: pool{wire.Pool{Address: db}, db != 0}}
 }
+
+// LacksHooks says that only its bytes will be seen.
+func (c *Connection) LacksHooks() { c.lacksHooks = true }
 
 // Acquired says that a pgxpool has handed it out. by is zero unless the program called Acquire itself.
 func (c *Connection) Acquired(from wire.Pool, by Call) {
@@ -67,7 +72,7 @@ func (c *Connection) Sending(by Call, next []locks.Execution) {
 	case by.Route.Has(callsite.FromConn):
 		c.begin(by, model.Acquired, c.pool.isSQL)
 	case by.Route.LeavesRowsOpen():
-		c.begin(by, model.OpenRows, false)
+		c.begin(by, model.OpenRows, c.lacksHooks)
 	}
 	if c.hold != nil && (migrates || slices.ContainsFunc(next, func(x locks.Execution) bool { return x.Plan.Listens() })) {
 		c.change(func(h *hold) { h.isAlone = true })

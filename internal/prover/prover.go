@@ -149,6 +149,9 @@ func isSame(a, b *model.Site) bool { return slices.Equal(callsite.Frames(a), cal
 
 // open makes connections like the test's, and closes them once they have given a result.
 func (c *Connection) open(ctx context.Context, schemas []string, use func(*replay.Sessions) proof.Result) proof.Result {
+	if c.config == nil {
+		return proof.Untried("nothing shows how to make more connections like the test's")
+	}
 	sessions, err := replay.Open(ctx, c.config, withSchemas(c.settings, schemas))
 	if err != nil {
 		return proof.Untried("no more connections could be made: " + err.Error())

@@ -35,7 +35,8 @@ type connection struct {
 	// ended is set when a transaction may have ended since the last write.
 	ended bool
 	// ctx is that of the latest call, until one of its commands completes.
-	ctx context.Context
+	ctx        context.Context
+	lacksHooks bool
 
 	// next is the started request's next command, or nil. running is the one that
 	// the server is working on, once there is a sign of it.
@@ -45,6 +46,18 @@ type connection struct {
 }
 
 var _ wire.Insider = (*connection)(nil)
+
+func (c *connection) LacksHooks() {
+	c.lacksHooks = true
+	c.holder.LacksHooks()
+}
+
+// anyContext stands for one that cannot be seen. It has ended, so a transaction that its owner never ends counts as abandoned.
+var anyContext = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
 
 func (c *connection) ServedBy(server string, pid uint32) {
 	if c.session.ServedBy(server, pid); c.trial != nil {
@@ -159,6 +172,9 @@ func (c *connection) Complete(tag string) {
 		return
 	}
 	x := c.command()
+	if c.lacksHooks {
+		c.ctx = anyContext
+	}
 	if c.ctx != nil && (tag == "BEGIN" || tag == "START TRANSACTION") {
 		x.Done = c.ctx.Done()
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// pingSQL is the text of pgconn's Ping.
-const pingSQL = "-- ping"
+// isPing knows the texts of pgx and lib/pq.
+func isPing(text []byte) bool { return string(text) == "-- ping" || string(text) == ";" }
 
 // A write is what one chunk of the client's bytes holds.
 type write struct {
@@ -117,7 +117,7 @@ func (f *follower) query(text []byte) *Request {
 	w.addUnbound()
 	w.replacesUnnamed, w.preparesUnnamed = true, false
 	f.unnamedPortal = nil
-	if string(text) == pingSQL {
+	if isPing(text) {
 		return nil
 	}
 	w.simple, w.executes = &Request{SQL: w.sql(text)}, true

@@ -69,10 +69,12 @@ type Observer interface {
 // An Insider is an [Observer] that is told more. The methods of Observer are public,
 // and so cannot be added to.
 type Insider interface {
-	// ServedBy comes first. server is the same for connections to one host and port,
+	// LacksHooks comes first, if at all. No context, end of a call or word from a pool will follow.
+	LacksHooks()
+	// ServedBy comes next. server is the same for connections to one host and port,
 	// and pid is the process ID that the server gave.
 	ServedBy(server string, pid uint32)
-	// ReachedBy comes next, with a way to make more such connections. It has the password, so only a proof may keep it.
+	// ReachedBy gives a way to make more such connections, or nil. It may have the password, so only a proof may keep it.
 	ReachedBy(config *pgconn.Config)
 	// CalledWith gives the context of the call whose requests come next.
 	CalledWith(ctx context.Context)

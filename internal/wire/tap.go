@@ -57,6 +57,22 @@ func (t *Tap) Watch(watcher Watcher, database string, status byte) {
 	t.follower.watch(observer, status)
 }
 
+// WatchWithoutHooks is [Tap.Watch] for a driver that will tell the tap nothing.
+func (t *Tap) WatchWithoutHooks(watcher Watcher, database string, status byte) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			ReportFailure(watcher, fmt.Errorf("%w: %v", ErrPanic, cause), nil)
+		}
+	}()
+	t.Watch(watcher, database, status)
+	t.ifInsider(Insider.LacksHooks)
+}
+
+// Closed says that the driver has closed the socket, which it may do without a Terminate.
+func (t *Tap) Closed() {
+	t.ifWatched(func() { t.follower.close(t.callHere()) })
+}
+
 // ServedBy tells an [Insider] which process serves the connection, and how to make
 // another like it. Call it straight after [Tap.Watch].
 func (t *Tap) ServedBy(server string, pid uint32, config *pgconn.Config) {
