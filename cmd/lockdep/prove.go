@@ -90,7 +90,7 @@ func (s *saved) prove(ctx context.Context, runner *rerun.Runner, findings []cycl
 			return errInterrupted
 		}
 		if err == nil {
-			err = s.home.SaveProof(report.ID(c), result.Of(c))
+			err = s.home.SaveProof(report.ID(c), result.Of(c.Ring))
 		}
 		if err != nil {
 			return err

@@ -44,10 +44,12 @@ func (r Result) Outranks(other Result) bool {
 	return slices.Index(ranks, r.Outcome) > slices.Index(ranks, other.Outcome)
 }
 
-// Of ties a result to a finding's paths as they are now.
-func (r Result) Of(c cycles.Cycle) Result {
-	r.Paths = nil
-	for _, s := range c.Ring {
+// Of ties a result to a ring's paths as they are now, unless it is tied to another's.
+func (r Result) Of(ring []cycles.Step) Result {
+	if r.Paths != nil {
+		return r
+	}
+	for _, s := range ring {
 		r.Paths = append(r.Paths, fingerprint(s))
 	}
 	return r

@@ -11,11 +11,10 @@ import (
 // Variable names the file of a [Trial] in the environment of a test binary. Only the command sets it.
 const Variable = "LOCKDEP_TRIAL"
 
-// A Trial asks a test to try a finding when it comes to one step of the ring.
+// A Trial asks a test to try a finding when it comes to one of its steps.
 type Trial struct {
 	Finding cycles.Cycle
-	// Step is an index into the ring.
-	Step int
+	Step    cycles.Step
 	// ResultFile is where the test leaves its best result, if it comes to the step.
 	ResultFile string
 }
@@ -32,8 +31,8 @@ func ReadTrial(path string) (t Trial, err error) {
 	if err := readJSON(path, &t); err != nil {
 		return t, err
 	}
-	if t.Step < 0 || t.Step >= len(t.Finding.Ring) {
-		return t, fmt.Errorf("%s has no step %d", path, t.Step)
+	if t.Step.Edge.Path == nil {
+		return t, fmt.Errorf("%s has no path to wait for", path)
 	}
 	// A witness finds a step's held lock among its edge's by the address of its site.
 	for _, steps := range [][]cycles.Step{t.Finding.Ring, t.Finding.Steps} {

@@ -29,6 +29,7 @@ func (c *Connection) tryDeadlock(ctx context.Context, next []locks.Execution, lo
 	if _, err := run.plans(); err != nil {
 		return proof.Untried(err.Error())
 	}
+	isInSandbox := c.status != idle && !isSame(c.opener, own.Edge.Path.Site)
 	p.stage.Lock()
 	defer p.stage.Unlock()
 	if err := c.letGo(lookup); err != nil {
@@ -41,6 +42,9 @@ func (c *Connection) tryDeadlock(ctx context.Context, next []locks.Execution, lo
 			return proof.Untried(err.Error())
 		}
 		result, played := play(ctx, sessions, run.movedTo(moves))
+		if result.Outcome != proof.Proved && isInSandbox {
+			result = proof.Untried("the test runs inside one transaction, so other connections lack the tables and rows that it made: " + result.Detail)
+		}
 		if result.Outcome == proof.Proved {
 			result.Script = newRerun(p.trial.Finding, c.session.Preview(next, false)).movedTo(moves).script(played)
 		}
@@ -80,7 +84,9 @@ func play(ctx context.Context, sessions *replay.Sessions, run rerun) (result pro
 		deadlock, err := sessions.Play(ctx, plan)
 		switch {
 		case err == nil:
-			return proof.Result{Outcome: proof.Proved, Detail: fmt.Sprintf("%v\n%s", deadlock, deadlock.Detail)}, i
+			return proof.Result{Outcome: proof.Proved, Detail: fmt.Sprintf("%v\n%s", deadlock, deadlock.Detail)}.Of(run.asRecorded(plan.Steps)), i
+		case ctx.Err() != nil:
+			return notReproduced(context.Cause(ctx)), 0
 		case errors.Is(err, replay.ErrNoRow):
 			if result.Outcome == "" {
 				result = proof.Untried(err.Error())
@@ -94,12 +100,13 @@ func play(ctx context.Context, sessions *replay.Sessions, run rerun) (result pro
 
 // A rerun is a finding in which the steps that the test has just taken have this run's values.
 type rerun struct {
-	finding cycles.Cycle
-	fresh   []*locks.Path
+	finding  cycles.Cycle
+	fresh    []*locks.Path
+	recorded []cycles.Step
 }
 
 func newRerun(c cycles.Cycle, edges []locks.Edge) (r rerun) {
-	c.Ring, c.Steps = slices.Clone(c.Ring), slices.Clone(c.Steps)
+	r.recorded, c.Ring, c.Steps = slices.Concat(c.Ring, c.Steps), slices.Clone(c.Ring), slices.Clone(c.Steps)
 	for _, steps := range [][]cycles.Step{c.Ring, c.Steps} {
 		for i, recorded := range steps {
 			if step, found := rerunOf(recorded, edges); found {
@@ -109,6 +116,17 @@ func newRerun(c cycles.Cycle, edges []locks.Edge) (r rerun) {
 	}
 	r.finding = c
 	return r
+}
+
+// asRecorded returns the steps of the records that a ring's stand for.
+func (r rerun) asRecorded(ring []cycles.Step) (recorded []cycles.Step) {
+	now := slices.Concat(r.finding.Ring, r.finding.Steps)
+	for _, s := range ring {
+		recorded = append(recorded, r.recorded[slices.IndexFunc(now, func(other cycles.Step) bool {
+			return other.Edge.Path == s.Edge.Path && isLike(other.Held, s.Held) && isLike(other.Edge.Want, s.Edge.Want)
+		})])
+	}
+	return recorded
 }
 
 func (r rerun) plans() ([]repro.Plan, error) { return repro.Plans(r.finding, r.fresh...) }

@@ -56,7 +56,7 @@ func FromEnvironment() (*Prover, error) {
 		return nil, fmt.Errorf("%s is for lockdep prove alone: %w", proof.Variable, err)
 	}
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM) //nolint:govet // It lasts as long as the process.
-	return &Prover{trial: trial, step: trial.Finding.Ring[trial.Step], interrupted: ctx}, nil
+	return &Prover{trial: trial, step: trial.Step, interrupted: ctx}, nil
 }
 
 // Connections returns how many a trial may need besides the test's: the ring's, a gate and a watcher.
@@ -95,6 +95,8 @@ type Connection struct {
 
 	settings []replay.Setting
 	status   byte
+	// opener is where the open transaction began.
+	opener *model.Site
 	// requests are those being sent. reached is set once the step's statement has been among them.
 	requests []*wire.Request
 	reached  bool
@@ -126,12 +128,13 @@ func (c *Connection) Ready(status byte) { c.status = status }
 func (c *Connection) Sending(requests []*wire.Request, next []locks.Execution, lookup wire.Lookup) {
 	p, site := c.prover, next[0].Caller.Site
 	if c.status == idle {
+		c.opener = site
 		p.stage.RLock()
 		p.stage.RUnlock() //nolint:staticcheck // It only waits for the play to end.
 	}
 	c.requests = requests
 	isHang, want := p.trial.Finding.Kind.IsHang(), p.step.Edge.Want.Site
-	if path := p.step.Edge.Path; lookup != nil && (path != nil && isSame(site, path.Site) || isHang && isSame(site, want)) {
+	if path := p.step.Edge.Path; lookup != nil && (isSame(site, path.Site) || isHang && isSame(site, want)) {
 		c.readSettings(lookup)
 	}
 	switch {

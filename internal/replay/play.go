@@ -41,6 +41,23 @@ func (s *Sessions) playOnce(ctx context.Context, plan repro.Plan) (deadlock *pgc
 			deadlock, err = nil, fmt.Errorf("clean up: %w", failure)
 		}
 	}()
+	// The rows that are there may do, where those that the plan lists cannot be made.
+	var lack error
+	for _, f := range plan.Fixtures {
+		if !f.Exists {
+			continue
+		}
+		if err := s.provide(ctx, f); err != nil && lack == nil {
+			lack = fmt.Errorf("%w of %s: %w", ErrNoRow, f, err)
+		}
+	}
+	if deadlock, err = s.closeRing(ctx, plan); err != nil && lack != nil && !errors.Is(err, errTooSoon) {
+		return nil, lack
+	}
+	return deadlock, err
+}
+
+func (s *Sessions) closeRing(ctx context.Context, plan repro.Plan) (*pgconn.PgError, error) {
 	ending, err := s.run(ctx, plan)
 	switch {
 	case err != nil:
@@ -60,13 +77,6 @@ func (s *Sessions) playOnce(ctx context.Context, plan repro.Plan) (deadlock *pgc
 }
 
 func (s *Sessions) run(ctx context.Context, plan repro.Plan) (Ending, error) {
-	for _, f := range plan.Fixtures {
-		if f.Exists {
-			if err := s.provide(ctx, f); err != nil {
-				return Ending{}, fmt.Errorf("%w of %s: %w", ErrNoRow, f, err)
-			}
-		}
-	}
 	for _, m := range plan.Moves {
 		if err := s.move(ctx, m); hasCode(err, deadlockDetected) {
 			break

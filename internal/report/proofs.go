@@ -45,25 +45,21 @@ func writeProof(p *page, result proof.Result) {
 	}
 }
 
-// proofTotals is what the last line says about the server.
-func (r Report) proofTotals() (sentences string) {
+// writeProofTotals says how far the server has been asked.
+func (r Report) writeProofTotals(p *page) {
 	var proved, untried int
 	for _, c := range r.Cycles {
 		outcome := r.Proofs[ID(c)].Outcome
 		proved += count(outcome == proof.Proved)
 		untried += count(outcome == "" && (r.fails(c) || c.Level == cycles.Deadlock) && c.Kind != cycles.Detected)
 	}
-	if proved > 0 {
-		sentences = " The server has proved " + phrase.Count(proved, "finding") + "."
-	}
-	if r.OnlyProved {
-		sentences += " Only proved findings fail this check."
-	}
 	switch {
-	case untried > 0 && (r.OnlyProved || len(r.Proofs) > 0):
-		sentences += " Still to be tried, with go tool lockdep prove: " + phrase.Count(untried, "finding") + "."
-	case untried > 0:
-		sentences += " For proof from the server: go tool lockdep prove"
+	case r.OnlyProved:
+		p.add("lockdep: only proved findings fail this check, and the server has proved " + phrase.Count(proved, "finding") + ".")
+	case proved > 0:
+		p.add("lockdep: the server has proved " + phrase.Count(proved, "finding") + ".")
 	}
-	return sentences
+	if untried > 0 {
+		p.add("lockdep: to try " + phrase.Count(untried, "finding") + " on the server, run: go tool lockdep prove")
+	}
 }

@@ -111,5 +111,6 @@ func (r Report) writeTotals(p *page, fixes []finding) {
 		line += " Risks fail a run only with LOCKDEP_STRICT=1."
 	}
 	p.gap()
-	p.prose("", line+r.proofTotals())
+	r.writeProofTotals(p)
+	p.prose("", line)
 }

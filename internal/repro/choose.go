@@ -39,6 +39,26 @@ func missedItsRow(s cycles.Step) bool {
 // waitsAsTested reports whether one step wants the very row or key that another holds.
 func waitsAsTested(waiter, holder cycles.Step) bool {
 	want, held := waiter.Edge.Want, holder.Held
-	return want.Class == held.Class && want.Mode.Conflicts(held.Mode) &&
-		len(want.Instances) > 0 && slices.ContainsFunc(held.Instances, want.Instances[0].Is)
+	return canWait(waiter, holder) && len(want.Instances) > 0 && slices.ContainsFunc(held.Instances, want.Instances[0].Is)
+}
+
+// ringsAround returns a few rings of two in which a present path takes part, perhaps against its own copy.
+func ringsAround(c cycles.Cycle, present []*model.Path) (rings [][]cycles.Step) {
+	const maxRings = 8
+	for _, a := range c.Steps {
+		if !slices.Contains(present, a.Edge.Path) {
+			continue
+		}
+		for _, b := range slices.Insert(slices.Clone(c.Steps), 0, a) {
+			hasPlanOrder := a.Held.Order.Direction == model.Unordered && b.Held.Order.Direction == model.Unordered
+			if len(rings) < maxRings && canWait(a, b) && canWait(b, a) && !hasPlanOrder {
+				rings = append(rings, []cycles.Step{a, b})
+			}
+		}
+	}
+	return rings
+}
+
+func canWait(waiter, holder cycles.Step) bool {
+	return waiter.Edge.Want.Class == holder.Held.Class && waiter.Edge.Want.Mode.Conflicts(holder.Held.Mode)
 }

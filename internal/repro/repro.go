@@ -62,7 +62,7 @@ func Plans(c cycles.Cycle, present ...*model.Path) (plans []Plan, err error) {
 	}
 	var refusal error
 	for _, firm := range preferences {
-		for _, steps := range ringsOf(c) {
+		for _, steps := range slices.Concat(ringsOf(c), ringsAround(c, present)) {
 			plan, err := planOf(steps, firm)
 			if refusal = cmp.Or(refusal, err); err == nil && !slices.ContainsFunc(plans, plan.isSame) {
 				plans = append(plans, plan)

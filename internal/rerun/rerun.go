@@ -40,9 +40,9 @@ type Runner struct {
 // Close removes the test binaries.
 func (r *Runner) Close() error { return os.RemoveAll(r.scratch) }
 
-// An attempt is a run of one test, or of all if it names none, that waits for one step of the ring.
+// An attempt is a run of one test, or of all if it names none, that waits for one step.
 type attempt struct {
-	step   int
+	step   *cycles.Step
 	record *store.Record
 	test   string
 }
@@ -58,7 +58,7 @@ func (r *Runner) Try(ctx context.Context, c cycles.Cycle) (best proof.Result, er
 		}
 	}
 	var excuse string
-	reached, left := map[int]bool{}, r.Limit
+	reached, left := map[*cycles.Step]bool{}, r.Limit
 	for _, a := range r.attempts(c) {
 		if reached[a.step] || best.Outcome == proof.Proved || ctx.Err() != nil || a.test == "" && best.Outcome == proof.NotReproduced {
 			continue
@@ -68,7 +68,7 @@ func (r *Runner) Try(ctx context.Context, c cycles.Cycle) (best proof.Result, er
 			break
 		}
 		b := r.build(ctx, a.record)
-		trial := proof.Trial{Finding: c, Step: a.step, ResultFile: filepath.Join(r.scratch, "result.json")}
+		trial := proof.Trial{Finding: c, Step: *a.step, ResultFile: filepath.Join(r.scratch, "result.json")}
 		began := time.Now()
 		failure, err := r.run(ctx, b, a, trial, left)
 		if err != nil {
@@ -113,26 +113,44 @@ func withoutTests(c cycles.Cycle) (result proof.Result, isSettled bool) {
 	return result, false
 }
 
-// attempts has the test of each step, and then whole packages. Those are for a path that runs
-// on a goroutine of its own or in a suite's method, whose test is only a guess.
+// attempts has the tests of the ring's steps and of a few others, and then whole packages. Those are for
+// a path that runs on a goroutine of its own or in a suite's method, whose test is only a guess.
 func (r *Runner) attempts(c cycles.Cycle) []attempt {
+	const maxOthers = 4
 	var single, whole []attempt
-	for i, s := range c.Ring {
-		record := r.Check.RecordOf(s)
-		isRepeated := slices.ContainsFunc(c.Ring[:i], func(other cycles.Step) bool {
-			return other.Edge.Path == s.Edge.Path && other.Edge.Want.At == s.Edge.Want.At
-		})
-		if record == nil || s.Edge.Path == nil || isRepeated {
+	steps, paths := slices.Concat(c.Ring, surestFirst(c.Steps)), map[*model.Path]bool{nil: true}
+	for i := range steps {
+		s := &steps[i]
+		if paths[s.Edge.Path] || len(paths) > len(c.Ring)+maxOthers {
+			continue
+		}
+		paths[s.Edge.Path] = true
+		record := r.Check.RecordOf(*s)
+		if record == nil {
 			continue
 		}
 		for _, test := range []string{testOf(s.Edge.Want.Site), testOf(s.Edge.Path.Site), s.Edge.Path.During} {
-			if a := (attempt{i, record, test}); test != "" && !slices.Contains(single, a) {
+			if a := (attempt{s, record, test}); test != "" && !slices.Contains(single, a) {
 				single = append(single, a)
 			}
 		}
-		whole = append(whole, attempt{i, record, ""})
+		if i < len(c.Ring) {
+			whole = append(whole, attempt{s, record, ""})
+		}
 	}
 	return append(single, whole...)
+}
+
+func surestFirst(steps []cycles.Step) []cycles.Step {
+	doubts := func(s cycles.Step) (n int) {
+		for _, l := range []model.Lock{s.Held, s.Edge.Want} {
+			if l.Uncertain || l.NoGuard || l.Instances == nil {
+				n++
+			}
+		}
+		return n
+	}
+	return slices.SortedStableFunc(slices.Values(steps), func(a, b cycles.Step) int { return doubts(a) - doubts(b) })
 }
 
 func testOf(site *model.Site) string {
