@@ -118,6 +118,27 @@ func TestPrograms(t *testing.T) {
 		}
 	})
 
+	t.Run("the server proves every hang, and no holder that may run alone", func(t *testing.T) {
+		records := "LOCKDEP_DIR=" + t.TempDir()
+		p.run(t, "Test(Hang|Risk)_.*", records)
+		cmd := exec.CommandContext(t.Context(), "go", "tool", "lockdep", "prove")
+		cmd.Dir, cmd.Env = p.dir, append(os.Environ(), "DATABASE_URL="+p.url, records, "GOFLAGS=-buildvcs=false")
+		output, err := cmd.CombinedOutput()
+		must(t, err)
+		hangs := 0
+		for finding := range strings.SplitSeq(string(output), "\n\n") {
+			if strings.Contains(finding, ": hang: ") {
+				hangs++
+				wantAll(t, finding, " proved: ")
+			} else if strings.Contains(finding, "connection") {
+				wantAll(t, finding, " not tried: ")
+			}
+		}
+		if want := len(p.tests(t, "^TestHang_")); hangs < want {
+			t.Errorf("%d hangs were tried, want %d:\n%s", hangs, want, output)
+		}
+	})
+
 	// With CROWDED set, these tests have one connection or one row, and check that they get stuck.
 	for _, test := range p.tests(t, "^TestHang_") {
 		t.Run("really hangs/"+test, func(t *testing.T) {

@@ -52,6 +52,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
 			env.Setenv("LOCKDEP_DIR", filepath.Join(env.WorkDir, ".records"))
 			env.Setenv("DATABASE_URL", testserver.URL(env.T().(testing.TB)))
+			env.Values[testKey{}] = env.T()
 			return addMissing(env.WorkDir, app)
 		},
 		Condition: condition,
@@ -61,6 +62,10 @@ func TestScripts(t *testing.T) {
 			"count":   count,
 			"find":    find,
 			"age":     age,
+			"sql":     sql,
+			"until":   until,
+			"dump":    dump,
+			"demote":  demote,
 			// checkout DIR copies lockdep's source.
 			"checkout": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(addMissing(ts.MkAbs(args[0]), source))

@@ -25,6 +25,7 @@ set -e
 "$bin/initdb" -D data -U postgres -E UTF8 --no-locale --no-sync -A trust >&2
 mv server.crt server.key data
 cat >data/pg_hba.conf <<END
+hostnossl all +` + passwordGroup + ` 127.0.0.1/32 scram-sha-256
 hostnossl all all 127.0.0.1/32 trust
 hostssl   all all 127.0.0.1/32 scram-sha-256
 END
@@ -45,7 +46,7 @@ read -r _ || true
 `
 
 // A throwaway is a server that trusts plain connections from this machine, and
-// asks for a SCRAM password over TLS.
+// asks for a SCRAM password over TLS, and of the roles that [Owner] makes.
 type throwaway struct {
 	url      string
 	keeper   *exec.Cmd
