@@ -18,9 +18,10 @@ import (
 var schema string
 
 // Database returns the URL of a new database with two accounts and two invoices.
+// Its role is no superuser, and has a password.
 func Database(t *testing.T) string {
 	t.Helper()
-	url := testserver.URL(t)
+	url := testserver.Owner(t, testserver.URL(t))
 	conn, err := pgx.Connect(t.Context(), url)
 	Must(t, err)
 	_, err = conn.Exec(t.Context(), schema)

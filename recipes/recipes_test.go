@@ -18,9 +18,9 @@ func TestMain(m *testing.M) { os.Exit(testserver.Main(m)) }
 // goTest runs some of a recipe's tests, which must themselves pass.
 func goTest(t *testing.T, recipe, tests string) (output string, failed bool) {
 	t.Helper()
+	t.Setenv("LOCKDEP_DIR", t.TempDir())
 	sources(t) // so that go test's cache knows what the result depends on
 	cmd := exec.CommandContext(t.Context(), "go", "test", "-tags=recipe", "-count=1", "-v", "-run="+tests, "./"+recipe)
-	cmd.Env = append(os.Environ(), "LOCKDEP_DIR="+t.TempDir())
 	out, err := cmd.CombinedOutput()
 	if !strings.Contains(string(out), "--- PASS") || !strings.Contains(string(out), "\nPASS\n") {
 		t.Fatalf("the recipe's own tests did not pass: %v\n%s", err, out)
@@ -57,6 +57,13 @@ func TestRecipesReportTheRightLines(t *testing.T) {
 		{"bun", "Pay|Refund", "bun"},
 		{"othertracer", "Both", "sqlc"},
 		{"goleak", "Pay|Refund", "sqlc"},
+		{"pq", "Pay|Refund", "databasesql"},
+		{"sqlx", "Pay|Refund", "sqlx"},
+		{"ent", "Pay|Refund", "ent"},
+		{"pgxv4", "Pay|Refund", "pgxv4"},
+		{"pgdriver", "Pay|Refund", "bun"},
+		{"production", "Hook", "sqlc"},
+		{"production", "Registered", "databasesql"},
 	} {
 		t.Run(test.recipe+"/"+test.tests, func(t *testing.T) {
 			output, failed := goTest(t, test.recipe, test.tests)
@@ -77,6 +84,24 @@ func TestRecipesReportTheRightLines(t *testing.T) {
 				t.Errorf("%d locks are shown and %d marked:\n%s", shown, marked, output)
 			}
 		})
+	}
+}
+
+func TestEachDialerProves(t *testing.T) {
+	for recipe, findings := range map[string]int{"pq": 5, "pgxv4": 1, "pgdriver": 1} {
+		t.Run(recipe, func(t *testing.T) {
+			goTest(t, recipe, ".")
+			output, err := exec.CommandContext(t.Context(), "go", "tool", "lockdep", "prove").CombinedOutput()
+			if want := fmt.Sprintf("lockdep: proved %d of %[1]d ", findings); err != nil || !strings.Contains(string(output), want) {
+				t.Errorf("want %q, got %v:\n%s", want, err, output)
+			}
+		})
+	}
+}
+
+func TestDialerIsQuietOnSafeCode(t *testing.T) {
+	if output, failed := goTest(t, "pq", "Quiet"); failed || strings.Contains(output, "lockdep:") {
+		t.Errorf("want silence:\n%s", output)
 	}
 }
 
