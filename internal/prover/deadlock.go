@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/internal/proof"
 	"github.com/lockdep/lockdep/internal/replay"
 	"github.com/lockdep/lockdep/internal/repro"
@@ -82,6 +84,9 @@ func play(ctx context.Context, sessions *replay.Sessions, run rerun) (result pro
 	}
 	for i, plan := range plans {
 		deadlock, err := sessions.Play(ctx, plan)
+		if err != nil {
+			fmt.Fprintf(os.Stderr, "lockdep: play %d of %d: %s\n", i+1, len(plans), phrase.Printable(err.Error())) // for prove -v
+		}
 		switch {
 		case err == nil:
 			return proof.Result{Outcome: proof.Proved, Detail: fmt.Sprintf("%v\n%s", deadlock, deadlock.Detail)}.Of(run.asRecorded(plan.Steps)), i
