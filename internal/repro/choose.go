@@ -44,7 +44,7 @@ func waitsAsTested(waiter, holder cycles.Step) bool {
 
 // ringsAround returns a few rings of two in which a present path takes part, perhaps against its own copy.
 func ringsAround(c cycles.Cycle, present []*model.Path) (rings [][]cycles.Step) {
-	const maxRings = 8
+	const maxRings = 16
 	for _, a := range c.Steps {
 		if !slices.Contains(present, a.Edge.Path) {
 			continue

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lockdep/lockdep/cycles"
+	"github.com/lockdep/lockdep/internal/callsite"
 	"github.com/lockdep/lockdep/internal/check"
 	"github.com/lockdep/lockdep/internal/project"
 	"github.com/lockdep/lockdep/internal/proof"
@@ -57,6 +58,7 @@ func (r *Runner) Try(ctx context.Context, c cycles.Cycle) (best proof.Result, er
 			return best, err
 		}
 	}
+	c.Steps = distinctSteps(c.Steps)
 	var excuse string
 	reached, left := map[*cycles.Step]bool{}, r.Limit
 	for _, a := range r.attempts(c) {
@@ -118,7 +120,7 @@ func withoutTests(c cycles.Cycle) (result proof.Result, isSettled bool) {
 func (r *Runner) attempts(c cycles.Cycle) []attempt {
 	const maxOthers = 4
 	var single, whole []attempt
-	steps, paths := slices.Concat(c.Ring, surestFirst(c.Steps)), map[*model.Path]bool{nil: true}
+	steps, paths := slices.Concat(c.Ring, c.Steps), map[*model.Path]bool{nil: true}
 	for i := range steps {
 		s := &steps[i]
 		if paths[s.Edge.Path] || len(paths) > len(c.Ring)+maxOthers {
@@ -141,7 +143,8 @@ func (r *Runner) attempts(c cycles.Cycle) []attempt {
 	return append(single, whole...)
 }
 
-func surestFirst(steps []cycles.Step) []cycles.Step {
+// distinctSteps keeps the surest of the steps that differ only in their tests, and puts the surest first.
+func distinctSteps(steps []cycles.Step) []cycles.Step {
 	doubts := func(s cycles.Step) (n int) {
 		for _, l := range []model.Lock{s.Held, s.Edge.Want} {
 			if l.Uncertain || l.NoGuard || l.Instances == nil {
@@ -150,7 +153,13 @@ func surestFirst(steps []cycles.Step) []cycles.Step {
 		}
 		return n
 	}
-	return slices.SortedStableFunc(slices.Values(steps), func(a, b cycles.Step) int { return doubts(a) - doubts(b) })
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.SortedStableFunc(slices.Values(steps), func(a, b cycles.Step) int { return doubts(a) - doubts(b) }), func(s cycles.Step) bool {
+		key := fmt.Sprintln(callsite.Code(s.Held.Site), s.Held.Mode, callsite.Code(s.Edge.Want.Site), s.Edge.Want.Mode)
+		isRepeated := seen[key]
+		seen[key] = true
+		return isRepeated
+	})
 }
 
 func testOf(site *model.Site) string {
