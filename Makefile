@@ -19,7 +19,7 @@ test: postgres
 test-pgx: postgres
 	@scripts/test-pgx $(PGX)
 
-# Show the report on an application whose tests pass and whose paths can deadlock.
+# Show the report on an application whose tests pass and whose paths can deadlock, and prove it.
 demo: postgres
 	@$(WITH_SERVER) scripts/demo
 

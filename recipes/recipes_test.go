@@ -141,8 +141,8 @@ func TestManualQuotesTheRecipes(t *testing.T) {
 		}
 		for _, block := range blocks {
 			for line := range strings.Lines(block[1]) {
-				line = strings.Replace(strings.TrimSpace(line), "(url)", "(recipes.Database(t))", 1)
-				if !strings.Contains(code, line) {
+				line = strings.TrimSpace(line)
+				if !strings.Contains(code, line) && !strings.Contains(code, strings.Replace(line, "(url)", "(recipes.Database(t))", 1)) {
 					t.Errorf("%s: no recipe has the line %q", page, line)
 				}
 			}
