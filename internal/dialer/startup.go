@@ -110,15 +110,16 @@ func (s *socket) peer() net.Conn {
 
 // readMessage returns what it has read, even if that is no whole message.
 func readMessage(r io.Reader) ([]byte, error) {
-	message := make([]byte, messageHeader)
-	if n, err := io.ReadFull(r, message); err != nil {
-		return message[:n], err
+	header := make([]byte, messageHeader)
+	if n, err := io.ReadFull(r, header); err != nil {
+		return header[:n], err
 	}
-	size := binary.BigEndian.Uint32(message[1:])
+	size := binary.BigEndian.Uint32(header[1:]) // It counts itself, and not the kind.
 	if size < 4 || size > maxMessage {
-		return message, errNoStartUp
+		return header, errNoStartUp
 	}
-	message = append(message, make([]byte, size-4)...)
+	message := make([]byte, 1+size)
+	copy(message, header)
 	n, err := io.ReadFull(r, message[messageHeader:])
 	return message[:messageHeader+n], err
 }

@@ -132,7 +132,7 @@ func formatted(format string, args []*Expr) (pieces []piece) {
 		switch {
 		case strings.HasPrefix(rest, "%"):
 			pieces, next = append(pieces, piece{text: "%"}), next-1
-		case rest == "" || !strings.Contains("sIL", rest[:1]) || next < 0 || next >= len(args):
+		case rest == "" || strings.IndexAny(rest, "sIL") != 0 || next < 0 || next >= len(args):
 			return nil
 		default:
 			pieces = append(pieces, piece{Hole: Hole{args[next], rest[0]}})

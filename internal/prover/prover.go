@@ -55,7 +55,7 @@ func FromEnvironment() (*Prover, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is for lockdep prove alone: %w", proof.Variable, err)
 	}
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM) //nolint:govet // It lasts as long as the process.
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM) // It lasts as long as the process.
 	return &Prover{trial: trial, step: trial.Step, interrupted: ctx}, nil
 }
 

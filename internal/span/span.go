@@ -39,7 +39,7 @@ func isBefore(to, from End) bool {
 	if b, errB := strconv.ParseFloat(from.Text, 64); errA == nil && errB == nil {
 		order = cmp.Compare(a, b)
 	}
-	return to.Text != "" && from.Text != "" && (order < 0 || order == 0 && !(to.Inclusive && from.Inclusive))
+	return to.Text != "" && from.Text != "" && (order < 0 || order == 0 && (!to.Inclusive || !from.Inclusive))
 }
 
 // Contradict reports whether no one row or key can have both pins.
