@@ -88,12 +88,15 @@ func TestRecipesReportTheRightLines(t *testing.T) {
 }
 
 func TestEachDialerProves(t *testing.T) {
-	for recipe, findings := range map[string]int{"pq": 5, "pgxv4": 1, "pgdriver": 1} {
+	for recipe, findings := range map[string]int{"pq": 6, "pgxv4": 1, "pgdriver": 1} {
 		t.Run(recipe, func(t *testing.T) {
 			goTest(t, recipe, ".")
-			output, err := exec.CommandContext(t.Context(), "go", "tool", "lockdep", "prove").CombinedOutput()
+			output, err := exec.CommandContext(t.Context(), "go", "tool", "lockdep", "prove", "-v").CombinedOutput()
 			if want := fmt.Sprintf("lockdep: proved %d of %[1]d ", findings); err != nil || !strings.Contains(string(output), want) {
 				t.Errorf("want %q, got %v:\n%s", want, err, output)
+			}
+			if recipe == "pq" && !strings.Contains(string(output), "the connection named first") {
+				t.Errorf("the test lost its connection:\n%s", output)
 			}
 		})
 	}

@@ -82,14 +82,17 @@ func (s *saved) prove(ctx context.Context, runner *rerun.Runner, findings []cycl
 		fmt.Fprintln(stdout, "lockdep: the records have no deadlock or risk to prove.")
 		return nil
 	}
-	counts := map[proof.Outcome]int{}
+	counts, earlier := map[proof.Outcome]int{}, s.check()
 	for i, c := range findings {
 		fmt.Fprintf(stdout, "lockdep: %d of %d: %s [%s]\n", i+1, len(findings), report.Heading(c), report.ID(c))
 		result, err := runner.Try(ctx, c)
 		if ctx.Err() != nil {
 			return errInterrupted
 		}
-		if err == nil {
+		// A play that fails takes nothing away from one that deadlocked.
+		if standing := earlier.Proof(c); standing.Outcome == proof.Proved && result.Outcome != proof.Proved {
+			result.Detail += "\nAn earlier proof still holds."
+		} else if err == nil {
 			err = s.home.SaveProof(report.ID(c), result.Of(c.Ring))
 		}
 		if err != nil {

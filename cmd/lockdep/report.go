@@ -52,6 +52,7 @@ func defineVerdict(flags *flag.FlagSet, gate bool) action {
 		v := judge(found, stderr)
 		if *onlyProved {
 			v.FailOnlyProved()
+			found.gaps = append(found.gaps, found.failedTests()...)
 		}
 		v.Report.Full, v.Report.Unverified = *all, found.unverified()
 		switch *format {

@@ -112,5 +112,9 @@ func classNames(classes []model.Class) []string {
 }
 
 func describe(c cycles.Cycle) string {
-	return fmt.Sprintf("the %s (%s) on %s", c.Level, c.Kind, strings.Join(classNames(c.Classes), ", "))
+	level := string(c.Level)
+	if c.Kind.IsHang() && c.Level == cycles.Deadlock {
+		level = "hang"
+	}
+	return fmt.Sprintf("the %s (%s) on %s", level, c.Kind, strings.Join(classNames(c.Classes), ", "))
 }

@@ -76,3 +76,13 @@ func (s *saved) linkage(tags string) project.Linkage {
 	}
 	return s.linkages[tags]
 }
+
+// failedTests has an error for each package whose own tests failed, since their paths may be missing.
+func (s *saved) failedTests() (errs []error) {
+	for _, r := range s.records {
+		if r.TestsFailed {
+			errs = append(errs, fmt.Errorf("the tests of %s failed, so some of their paths may not have run", phrase.Printable(r.Package)))
+		}
+	}
+	return errs
+}

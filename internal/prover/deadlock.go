@@ -5,15 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/lockdep/lockdep/cycles"
 	"github.com/lockdep/lockdep/internal/phrase"
 	"github.com/lockdep/lockdep/internal/proof"
 	"github.com/lockdep/lockdep/internal/replay"
-	"github.com/lockdep/lockdep/internal/repro"
 	"github.com/lockdep/lockdep/internal/wire"
 	"github.com/lockdep/lockdep/locks"
 )
@@ -32,6 +27,9 @@ func (c *Connection) tryDeadlock(ctx context.Context, next []locks.Execution, lo
 		return proof.Untried(err.Error())
 	}
 	isInSandbox := c.status != idle && !isSame(c.opener, own.Edge.Path.Site)
+	if c.status != idle && !isInSandbox && next[0].Caller.Cleanup {
+		return proof.Untried("the path runs in a test's clean-up, which would leave its rows behind if it were rolled back")
+	}
 	p.stage.Lock()
 	defer p.stage.Unlock()
 	if err := c.letGo(lookup); err != nil {
@@ -43,35 +41,36 @@ func (c *Connection) tryDeadlock(ctx context.Context, next []locks.Execution, lo
 		if err != nil {
 			return proof.Untried(err.Error())
 		}
-		result, played := play(ctx, sessions, run.movedTo(moves))
+		result, played := play(ctx, sessions, run.movedTo(moves).withStandIns())
 		if result.Outcome != proof.Proved && isInSandbox {
 			result = proof.Untried("the test runs inside one transaction, so other connections lack the tables and rows that it made: " + result.Detail)
 		}
 		if result.Outcome == proof.Proved {
-			result.Script = newRerun(p.trial.Finding, c.session.Preview(next, false)).movedTo(moves).script(played)
+			result.Script = newRerun(p.trial.Finding, c.session.Preview(next, false)).movedTo(moves).script(played, result, sessions.Parents())
 		}
 		return result
 	})
 }
 
-// letGo frees all that the connection holds. An open transaction gives way to an aborted one,
-// so the test gets an error for its commit, and keeps the connection for its clean-up.
-func (c *Connection) letGo(lookup wire.Lookup) error {
-	const unlock, divisionByZero = "/* lockdep */ SELECT pg_catalog.pg_advisory_unlock_all()", "22012"
+const (
+	unlock = "/* lockdep */ SELECT pg_catalog.pg_advisory_unlock_all()"
+	// undo leaves a transaction that holds nothing, and whose COMMIT fails as it runs the cursor. So the test gets
+	// an ordinary error, and its driver keeps the connection for the clean-up.
+	undo = "/* lockdep */ ROLLBACK; " + unlock + `; BEGIN;
+		DECLARE lockdep CURSOR WITH HOLD FOR SELECT pg_catalog.concat('lockdep prove has rolled this transaction back')::int4;
+		SAVEPOINT ` + wire.LookupSavepoint
+)
+
+// letGo frees all that the connection holds.
+func (c *Connection) letGo(lookup wire.Lookup) (err error) {
 	switch {
-	case c.status == aborted:
-		return nil
-	case c.status == idle && lookup == nil:
-		return nil // The driver has prepared its statement, and would lose it.
+	case c.status == aborted, c.status == idle && lookup == nil: // That one let go as its statement was prepared.
 	case c.status == idle:
-		_, err := lookup(unlock)
-		return err
+		_, err = lookup(unlock)
 	case lookup == nil:
-		return errors.New("its connection is busy")
-	}
-	_, err := lookup("/* lockdep */ ROLLBACK; " + unlock + "; /* lockdep */ BEGIN; /* lockdep */ SELECT 1 / 0")
-	if failure := new(*pgconn.PgError); errors.As(err, failure) && (*failure).Code == divisionByZero {
-		return nil
+		err = errors.New("its connection is busy")
+	default:
+		_, err = lookup(undo)
 	}
 	return err
 }
@@ -101,47 +100,4 @@ func play(ctx context.Context, sessions *replay.Sessions, run rerun) (result pro
 		}
 	}
 	return result, 0
-}
-
-// A rerun is a finding in which the steps that the test has just taken have this run's values.
-type rerun struct {
-	finding  cycles.Cycle
-	fresh    []*locks.Path
-	recorded []cycles.Step
-}
-
-func newRerun(c cycles.Cycle, edges []locks.Edge) (r rerun) {
-	r.recorded, c.Ring, c.Steps = slices.Concat(c.Ring, c.Steps), slices.Clone(c.Ring), slices.Clone(c.Steps)
-	for _, steps := range [][]cycles.Step{c.Ring, c.Steps} {
-		for i, recorded := range steps {
-			if step, found := rerunOf(recorded, edges); found {
-				steps[i], r.fresh = step, append(r.fresh, step.Edge.Path)
-			}
-		}
-	}
-	r.finding = c
-	return r
-}
-
-// asRecorded returns the steps of the records that a ring's stand for.
-func (r rerun) asRecorded(ring []cycles.Step) (recorded []cycles.Step) {
-	now := slices.Concat(r.finding.Ring, r.finding.Steps)
-	for _, s := range ring {
-		recorded = append(recorded, r.recorded[slices.IndexFunc(now, func(other cycles.Step) bool {
-			return other.Edge.Path == s.Edge.Path && isLike(other.Held, s.Held) && isLike(other.Edge.Want, s.Edge.Want)
-		})])
-	}
-	return recorded
-}
-
-func (r rerun) plans() ([]repro.Plan, error) { return repro.Plans(r.finding, r.fresh...) }
-
-// script is empty if masking the secrets has left no such plan.
-func (r rerun) script(index int) string {
-	plans, _ := r.plans()
-	if index >= len(plans) {
-		return ""
-	}
-	r.finding.Doubt = ""
-	return plans[index].Script(r.finding)
 }

@@ -94,7 +94,9 @@ type Connection struct {
 	pid     uint32
 
 	settings []replay.Setting
-	status   byte
+	// custom has the names that it may have set and pg_settings does not list, such as app.tenant.
+	custom []string
+	status byte
 	// opener is where the open transaction began.
 	opener *model.Site
 	// requests are those being sent. reached is set once the step's statement has been among them.
@@ -133,6 +135,7 @@ func (c *Connection) Sending(requests []*wire.Request, next []locks.Execution, l
 		p.stage.RUnlock() //nolint:staticcheck // It only waits for the play to end.
 	}
 	c.requests = requests
+	c.noteCustomSettings(requests)
 	isHang, want := p.trial.Finding.Kind.IsHang(), p.step.Edge.Want.Site
 	if path := p.step.Edge.Path; lookup != nil && (isSame(site, path.Site) || isHang && isSame(site, want)) {
 		c.readSettings(lookup)
@@ -140,7 +143,12 @@ func (c *Connection) Sending(requests []*wire.Request, next []locks.Execution, l
 	switch {
 	case p.trial.Finding.Kind == cycles.LeftHeld:
 		c.reached = c.reached || isSame(site, p.step.Held.Site)
-	case isHang, requests[0].OnlyPrepares:
+	case isHang:
+	case requests[0].OnlyPrepares:
+		// A driver may lose its statement to any query between this and the run.
+		if c.status == idle && lookup != nil && isSame(site, want) {
+			_, _ = lookup(unlock) // If that fails, the play waits and says so.
+		}
 	default:
 		if c.reached = c.reached && c.status != idle || isSame(site, want); c.reached {
 			p.try(func(ctx context.Context) proof.Result { return c.tryDeadlock(ctx, next, lookup) })

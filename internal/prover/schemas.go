@@ -61,22 +61,13 @@ func schemaMoves(ctx context.Context, sessions *replay.Sessions, c cycles.Cycle,
 }
 
 func (r rerun) movedTo(moves map[string]string) rerun {
-	r.finding.Ring, r.finding.Steps = slices.Clone(r.finding.Ring), slices.Clone(r.finding.Steps)
-	for _, steps := range [][]cycles.Step{r.finding.Ring, r.finding.Steps} {
-		for i := range steps {
-			e := &steps[i].Edge
-			if e.Path == nil || len(moves) == 0 || slices.Contains(r.fresh, e.Path) {
-				continue
-			}
-			moved := *e.Path
-			moved.Example = slices.Clone(moved.Example)
-			for at, example := range moved.Example {
-				moved.Example[at].SQL = requalified(example.SQL, moves)
-			}
-			e.Path = &moved
-		}
+	if len(moves) == 0 {
+		return r
 	}
-	return r
+	return r.withExamples(func(s model.Statement) model.Statement {
+		s.SQL = requalified(s.SQL, moves)
+		return s
+	})
 }
 
 func requalified(sql string, moves map[string]string) string {

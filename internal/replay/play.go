@@ -26,9 +26,13 @@ var errTooSoon = errors.New("the server gave 40P01 before its waits could be rea
 
 // Play returns the server's 40P01 for a plan's ring, or says why there was none.
 func (s *Sessions) Play(ctx context.Context, plan repro.Plan) (deadlock *pgconn.PgError, err error) {
-	const tries = 3
+	const tries = 6
+	s.parents = nil
 	for range tries {
-		if deadlock, err = s.playOnce(ctx, plan); !errors.Is(err, errTooSoon) {
+		deadlock, err = s.playOnce(ctx, plan)
+		if p, isMissing := s.missingParent(context.WithoutCancel(ctx), err); isMissing {
+			s.parents = append(s.parents, p)
+		} else if !errors.Is(err, errTooSoon) {
 			break
 		}
 	}
@@ -36,11 +40,10 @@ func (s *Sessions) Play(ctx context.Context, plan repro.Plan) (deadlock *pgconn.
 }
 
 func (s *Sessions) playOnce(ctx context.Context, plan repro.Plan) (deadlock *pgconn.PgError, err error) {
-	defer func() {
-		if failure := s.Reset(); failure != nil {
-			deadlock, err = nil, fmt.Errorf("clean up: %w", failure)
-		}
-	}()
+	if s.leftBehind != nil {
+		return nil, errors.New("an earlier play could not clean up")
+	}
+	defer func() { s.leftBehind = s.Reset() }()
 	// The rows that are there may do, where those that the plan lists cannot be made.
 	var lack error
 	for _, f := range plan.Fixtures {
@@ -49,6 +52,11 @@ func (s *Sessions) playOnce(ctx context.Context, plan repro.Plan) (deadlock *pgc
 		}
 		if err := s.provide(ctx, f); err != nil && lack == nil {
 			lack = fmt.Errorf("%w of %s: %w", ErrNoRow, f, err)
+		}
+	}
+	for _, p := range s.parents {
+		if err := s.provideParent(context.WithoutCancel(ctx), p); err != nil && lack == nil {
+			lack = fmt.Errorf("%w of %s: %w", ErrNoRow, p.table, err)
 		}
 	}
 	if deadlock, err = s.closeRing(ctx, plan); err != nil && lack != nil && !errors.Is(err, errTooSoon) {

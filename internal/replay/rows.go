@@ -108,6 +108,10 @@ func (s *Sessions) makeRow(ctx context.Context, t *table, given row, depth int) 
 	switch {
 	case depth > maxDepth:
 		return nil, fmt.Errorf("the foreign keys of %s go round, or too deep", t.Name)
+	case !t.CanDelete:
+		return nil, fmt.Errorf("the tests' role may not delete from %s, so the row would stay", t.Name)
+	case t.AlwaysFires:
+		return nil, fmt.Errorf("%s has a trigger or a rule that cannot be kept from firing", t.Name)
 	case len(given) == 0 && len(t.Keys) == 0:
 		return nil, fmt.Errorf("%s has no key by which to remove a row again", t.Name)
 	}
@@ -245,7 +249,12 @@ func (s *Sessions) removeRows() (err error) {
 	ctx := context.Background()
 	for _, r := range slices.Backward(s.made) {
 		remove := "DELETE FROM " + r.table.Name + " WHERE " + r.key.condition()
-		failure := s.withoutTriggers(ctx, r.table, func() error { return s.watcher.PgConn().Exec(ctx, remove).Close() })
+		failure := s.withoutTriggers(ctx, r.table, func() error {
+			if tag, err := s.watcher.Exec(ctx, remove); err != nil || tag.RowsAffected() > 0 {
+				return err
+			}
+			return errors.New("it found no row, as under row-level security")
+		})
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("a row is left, as %s failed: %w", remove, failure))
 		}

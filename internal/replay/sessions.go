@@ -22,6 +22,9 @@ type Sessions struct {
 	watcher   *pgx.Conn
 	terminals []*terminal
 	made      []madeRow
+	parents   []parent
+	// leftBehind is the error of a play's clean-up, which Close returns.
+	leftBehind error
 }
 
 // A Setting is a run-time parameter that each session gets.
@@ -171,7 +174,7 @@ func (s *Sessions) Reset() (err error) {
 
 // Close leaves the database as Open found it, but for its sequences.
 func (s *Sessions) Close() error {
-	err := s.Reset()
+	err := errors.Join(s.leftBehind, s.Reset())
 	for _, t := range s.terminals {
 		if t.isRunning(0) {
 			err = errors.Join(err, t.conn.PgConn().Conn().Close())

@@ -16,6 +16,9 @@ type table struct {
 	ForeignKeys []foreignKey
 	// HasTriggers is set if an insert or a delete may write elsewhere.
 	HasTriggers bool
+	// AlwaysFires is set if session_replication_role does not stop them all.
+	AlwaysFires bool
+	CanDelete   bool
 }
 
 type column struct {
@@ -29,8 +32,8 @@ type column struct {
 }
 
 type foreignKey struct {
-	Parent      string
-	Columns, To []string
+	Name, Parent string
+	Columns, To  []string
 }
 
 // The columns leave out generated ones. A key has every column that its index reads.
@@ -40,6 +43,10 @@ SELECT json_build_object(
 	'Name', c.oid::regclass::text,
 	'HasTriggers', c.relhasrules OR EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal AND tgenabled <> 'D' AND tgtype & 12 <> 0
 		AND (tgrelid = c.oid OR tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid)))),
+	'AlwaysFires', EXISTS (SELECT FROM pg_trigger WHERE tgenabled IN ('A', 'R') AND tgtype & 12 <> 0
+		AND (tgrelid = c.oid OR tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid))))
+		OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_enabled IN ('A', 'R')),
+	'CanDelete', has_table_privilege(c.oid, 'DELETE'),
 	'Columns', ARRAY(
 		SELECT json_build_object('Name', attname, 'Type', format_type(atttypid, atttypmod), 'Category', t.typcategory, 'Base', b.typname,
 			'Required', (attnotnull OR t.typnotnull) AND NOT atthasdef AND attidentity = '',
@@ -51,7 +58,7 @@ SELECT json_build_object(
 			SELECT refobjsubid FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = indexrelid)) ORDER BY attnum))
 		FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion) ORDER BY indisprimary DESC, indexrelid),
 	'ForeignKeys', ARRAY(
-		SELECT json_build_object('Parent', confrelid::regclass::text,
+		SELECT json_build_object('Name', conname, 'Parent', confrelid::regclass::text,
 			'Columns', ARRAY(SELECT attname FROM unnest(conkey) WITH ORDINALITY k(attnum, n) JOIN names USING (attnum) WHERE attrelid = conrelid ORDER BY n),
 			'To', ARRAY(SELECT attname FROM unnest(confkey) WITH ORDINALITY k(attnum, n) JOIN names USING (attnum) WHERE attrelid = confrelid ORDER BY n))
 		FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f' AND conparentid = 0 ORDER BY oid))

@@ -60,6 +60,6 @@ func (r Report) writeProofTotals(p *page) {
 		p.add("lockdep: the server has proved " + phrase.Count(proved, "finding") + ".")
 	}
 	if untried > 0 {
-		p.add("lockdep: to try " + phrase.Count(untried, "finding") + " on the server, run: go tool lockdep prove")
+		p.add("lockdep: to try the findings on the server, run: go tool lockdep prove")
 	}
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/lockdep/lockdep/locks/model"
 )
 
-// mask begins whatever a record has in place of a secret.
-const mask = "***"
+// Mask begins whatever a record has in place of a secret.
+const Mask = "***"
 
-func isMasked(l parser.Lexeme) bool { return l.Constant && strings.Contains(l.Value, mask) }
+func isMasked(l parser.Lexeme) bool { return l.Constant && strings.Contains(l.Value, Mask) }
 
 // checkSecrets refuses a terminal that would look for a joint's row by a masked value, and find none.
 func (t *terminal) checkSecrets() error {
@@ -23,7 +23,7 @@ func (t *terminal) checkSecrets() error {
 		}
 		s := t.statements[l.At]
 		where := slices.IndexFunc(s, func(l parser.Lexeme) bool { return l.Is("where") })
-		inKey := l.Mode != model.UniqueKey && slices.ContainsFunc(l.Instances, func(i model.Instance) bool { return strings.Contains(i[0].Value, mask) })
+		inKey := l.Mode != model.UniqueKey && slices.ContainsFunc(l.Instances, func(i model.Instance) bool { return strings.Contains(i[0].Value, Mask) })
 		if inKey || where >= 0 && slices.ContainsFunc(s[where:], isMasked) {
 			return fmt.Errorf("it finds its row of %s by a value that may be a secret, which lockdep does not store", phrase.Class(l.Class))
 		}

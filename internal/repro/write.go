@@ -44,7 +44,7 @@ func (p Plan) Script(c cycles.Cycle) string {
 	list("These rows must not exist:", absent)
 	list("These locks must fall on the same row or key:", r.unnamedJoints())
 	list("These statements must find their rows, which they may not have in the tests:", r.emptyHanded())
-	list("lockdep stores "+mask+" for what may be a secret. Put in values that the server accepts:", r.masks())
+	list("lockdep stores "+Mask+" for what may be a secret. Put in values that the server accepts:", r.masks())
 
 	for i, m := range moves {
 		out.WriteString("\n")

@@ -50,18 +50,24 @@ func (r *Runner) build(ctx context.Context, record *store.Record) binary {
 	return b
 }
 
-// run returns what to tell the user in case the test has left no result.
-func (r *Runner) run(ctx context.Context, b binary, a attempt, trial proof.Trial, limit time.Duration) (failure string, err error) {
+// An ending is how a run ended.
+type ending struct {
+	// excuse is what to tell the user in case the test has left no result.
+	excuse    string
+	wasKilled bool
+}
+
+func (r *Runner) run(ctx context.Context, b binary, a attempt, trial proof.Trial, limit time.Duration) (end ending, err error) {
 	if err := os.Remove(trial.ResultFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
+		return end, err
 	}
 	args, failure := r.flagsOf(a.record)
 	if failure = cmp.Or(b.failure, failure); failure != "" {
-		return failure, nil
+		return ending{excuse: failure}, nil
 	}
 	trialFile := filepath.Join(r.scratch, "trial.json")
 	if err := trial.Write(trialFile); err != nil {
-		return "", err
+		return end, err
 	}
 	name := "the tests of " + a.record.Package
 	if a.test != "" {
@@ -85,11 +91,14 @@ func (r *Runner) run(ctx context.Context, b binary, a attempt, trial proof.Trial
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, cleanUpTime
 	switch err := cmd.Run(); {
 	case limited.Err() != nil:
-		return fmt.Sprintf("%s did not come to the path within %s; see -timeout", name, r.Limit), nil
+		end.excuse = fmt.Sprintf("%s did not come to the path within %s; see -timeout", name, r.Limit)
+		end.wasKilled = cmd.ProcessState != nil && !cmd.ProcessState.Exited()
 	case err != nil:
-		return name + " failed before the path; see -v, and run prove with the environment that go test had", nil
+		end.excuse = name + " failed before the path; see -v, and run prove with the environment that go test had"
+	default:
+		end.excuse = name + " did not come to the path; if the code has changed, run go test again first"
 	}
-	return name + " did not come to the path; if the code has changed, run go test again first", nil
+	return end, nil
 }
 
 // flagsOf returns the flags that the tests had, with the user's own in place of those that were not kept.

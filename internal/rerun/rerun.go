@@ -3,6 +3,7 @@
 package rerun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +60,7 @@ func (r *Runner) Try(ctx context.Context, c cycles.Cycle) (best proof.Result, er
 		}
 	}
 	c.Steps = distinctSteps(c.Steps)
-	var excuse string
+	var excuse, warning string
 	reached, left := map[*cycles.Step]bool{}, r.Limit
 	for _, a := range r.attempts(c) {
 		if reached[a.step] || best.Outcome == proof.Proved || ctx.Err() != nil || a.test == "" && best.Outcome == proof.NotReproduced {
@@ -72,15 +73,17 @@ func (r *Runner) Try(ctx context.Context, c cycles.Cycle) (best proof.Result, er
 		b := r.build(ctx, a.record)
 		trial := proof.Trial{Finding: c, Step: *a.step, ResultFile: filepath.Join(r.scratch, "result.json")}
 		began := time.Now()
-		failure, err := r.run(ctx, b, a, trial, left)
+		end, err := r.run(ctx, b, a, trial, left)
 		if err != nil {
 			return best, err
 		}
-		left -= time.Since(began)
+		if left -= time.Since(began); end.wasKilled {
+			warning = "\nA test did not end and was killed, so its clean-up did not run."
+		}
 		switch result, err := trial.Result(); {
 		case errors.Is(err, fs.ErrNotExist):
 			if excuse == "" || left <= 0 {
-				excuse = failure
+				excuse = end.excuse
 			}
 		case err != nil:
 			return best, err
@@ -91,8 +94,9 @@ func (r *Runner) Try(ctx context.Context, c cycles.Cycle) (best proof.Result, er
 		}
 	}
 	if best.Outcome == "" {
-		best = proof.Untried(excuse)
+		best = proof.Untried(cmp.Or(excuse, "the records have no example of its paths"))
 	}
+	best.Detail += warning
 	return best, nil
 }
 
@@ -111,6 +115,9 @@ func withoutTests(c cycles.Cycle) (result proof.Result, isSettled bool) {
 	}
 	if err := repro.Hopeless(c); err != nil {
 		return proof.Untried(err.Error()), true
+	}
+	if !proof.IsTheServers(c.Doubt) {
+		return proof.Untried(fmt.Sprintf("its doubt (%s) is whether the program ever sends such values, which no server can tell", c.Doubt)), true
 	}
 	return result, false
 }

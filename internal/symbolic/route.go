@@ -85,7 +85,10 @@ func (r *run) awaitedIn(a *activation, node ast.Node) *stop {
 	for _, route := range a.awaited {
 		if node != nil && len(route.stops) > 0 && r.spans(node, route.stops[0].line) {
 			// The line that opens a block belongs to the statement around it.
-			if _, isBlock := node.(*ast.BlockStmt); !isBlock || route.stops[0].line > r.tree.Line(node.Pos()) || r.tree.Line(node.End()) == route.stops[0].line {
+			isOneLine := r.tree.Line(node.End()) == route.stops[0].line && slices.ContainsFunc(r.callsAt(route.stops[0]), func(c *ast.CallExpr) bool {
+				return node.Pos() <= c.Pos() && c.End() <= node.End()
+			})
+			if _, isBlock := node.(*ast.BlockStmt); !isBlock || route.stops[0].line > r.tree.Line(node.Pos()) || isOneLine {
 				return &route.stops[0]
 			}
 		}

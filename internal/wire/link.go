@@ -13,10 +13,12 @@ import (
 )
 
 const (
+	// LookupSavepoint is the savepoint in which a lookup runs inside a transaction.
+	LookupSavepoint = "lockdep_lookup"
 	// The savepoint is a Query of its own, since a text with a syntax error runs
 	// not even its first command.
-	beforeLookup = "/* lockdep */ SAVEPOINT lockdep_lookup"
-	afterLookup  = "/* lockdep */ ROLLBACK TO lockdep_lookup; /* lockdep */ RELEASE lockdep_lookup"
+	beforeLookup = "/* lockdep */ SAVEPOINT " + LookupSavepoint
+	afterLookup  = "/* lockdep */ ROLLBACK TO " + LookupSavepoint + "; /* lockdep */ RELEASE " + LookupSavepoint
 
 	readSize = 8192
 )

@@ -71,3 +71,20 @@ func Touch(ctx context.Context, tx *sql.Tx, table string) error {
 	_, err := tx.ExecContext(ctx, "SELECT FROM "+pq.QuoteIdentifier(table)+" WHERE id = 1 FOR UPDATE")
 	return err
 }
+
+// Swap takes two session-level locks, in the order that it is given them.
+func Swap(ctx context.Context, db *sql.DB, first, second string) error {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, "SELECT pg_advisory_lock(hashtext('job:' || $1))", first); err != nil {
+		return err
+	}
+	if _, err := conn.ExecContext(ctx, "SELECT pg_advisory_lock(hashtext('job:' || $1))", second); err != nil {
+		return err
+	}
+	_, err = conn.ExecContext(ctx, "SELECT pg_advisory_unlock_all()")
+	return err
+}

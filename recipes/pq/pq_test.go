@@ -25,7 +25,18 @@ func open(t *testing.T) *sql.DB {
 	return sqlDB
 }
 
-func TestPay(t *testing.T) { recipes.Must(t, databasesql.Pay(t.Context(), open(t), 1, 1)) }
+// Under prove its commit fails, and its clean-up must still find the same connection.
+func TestPay(t *testing.T) {
+	db := open(t)
+	_, err := db.Exec("SET application_name = 'first'")
+	recipes.Must(t, err)
+	t.Cleanup(func() {
+		var name string
+		recipes.Must(t, db.QueryRow("SHOW application_name").Scan(&name))
+		t.Log("the clean-up has the connection named", name)
+	})
+	recipes.Must(t, databasesql.Pay(t.Context(), db, 1, 1))
+}
 
 func TestRefund(t *testing.T) { recipes.Must(t, databasesql.Refund(t.Context(), open(t), 2, 2)) }
 
@@ -50,4 +61,10 @@ func TestQuietInSandboxes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestSwap(t *testing.T) {
+	db := open(t)
+	recipes.Must(t, Swap(t.Context(), db, "a", "b"))
+	recipes.Must(t, Swap(t.Context(), db, "b", "a"))
 }
