@@ -11,9 +11,9 @@ PGX ?= latest
 
 .PHONY: test test-pgx demo bench fuzz lint api postgres
 
-# Run the tests with the race detector. The demo is left out: it fails on purpose.
+# Run the tests of both modules side by side, with the race detector. The demo is left out: it fails on purpose.
 test: postgres
-	$(WITH_SERVER) sh -c 'go test -race -timeout 30m ./... && go -C recipes test -race -timeout 30m ./...'
+	$(WITH_SERVER) sh -c 'go -C recipes test -race -timeout 30m ./... & go test -race -timeout 30m ./...; own=$$?; wait $$! && exit $$own'
 
 # Run the tests on the newest pgx, or on the version in PGX, leaving go.mod as it is.
 test-pgx: postgres

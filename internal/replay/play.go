@@ -13,11 +13,15 @@ import (
 )
 
 // A NoRing is the error of a play whose statements the server accepted, and whose ring did not close.
-type NoRing struct{ Reason string }
+type NoRing struct {
+	Reason string
+	// atTheEnd is set if every move went as planned.
+	atTheEnd bool
+}
 
 func (e *NoRing) Error() string { return e.Reason }
 
-func noRing(format string, args ...any) error { return &NoRing{fmt.Sprintf(format, args...)} }
+func noRing(format string, args ...any) error { return &NoRing{Reason: fmt.Sprintf(format, args...)} }
 
 // ErrNoRow is wrapped by the error of a play that lacked a row.
 var ErrNoRow = errors.New("could not make a row")
@@ -26,13 +30,14 @@ var errTooSoon = errors.New("the server gave 40P01 before its waits could be rea
 
 // Play returns the server's 40P01 for a plan's ring, or says why there was none.
 func (s *Sessions) Play(ctx context.Context, plan repro.Plan) (deadlock *pgconn.PgError, err error) {
-	const tries = 6
+	const tries = 30
 	s.parents = nil
 	for range tries {
 		deadlock, err = s.playOnce(ctx, plan)
+		var open *NoRing
 		if p, isMissing := s.missingParent(context.WithoutCancel(ctx), err); isMissing {
 			s.parents = append(s.parents, p)
-		} else if !errors.Is(err, errTooSoon) {
+		} else if lostRace := errors.As(err, &open) && open.atTheEnd && plan.MayRace; !lostRace && !errors.Is(err, errTooSoon) {
 			break
 		}
 	}
@@ -133,7 +138,7 @@ func (s *Sessions) checkWait(e Ending, plan repro.Plan, i int) error {
 	case failure != nil && !hasCode(failure, deadlockDetected):
 		return fmt.Errorf("%s failed at its last statement: %w", name, failure)
 	case !slices.Contains(e.waits[i].blockers, next+1):
-		return noRing("%s did not have to wait for %s", name, phrase.Function(plan.Steps[next].Function))
+		return &NoRing{Reason: name + " did not have to wait for " + phrase.Function(plan.Steps[next].Function), atTheEnd: true}
 	case !e.waits[i].isFor(class):
 		return noRing("%s waited for something else than %s", name, phrase.Class(class))
 	}

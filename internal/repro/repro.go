@@ -22,7 +22,10 @@ type Plan struct {
 	Steps    []cycles.Step
 	Fixtures []Fixture
 	Moves    []Move
-	ring     ring
+	// MayRace is set if two terminals wait for the gate. One that has the row in a weaker
+	// mode need not stand in line, so either may get it first.
+	MayRace bool
+	ring    ring
 }
 
 // Script returns the finding's ring as steps to type into psql terminals. The
@@ -94,7 +97,7 @@ func planOf(steps []cycles.Step, present []*model.Path) (Plan, error) {
 		return Plan{}, err
 	}
 	moves, err := r.schedule()
-	return Plan{Steps: steps, Fixtures: r.fixtures(), Moves: moves, ring: r}, err
+	return Plan{Steps: steps, Fixtures: r.fixtures(), Moves: moves, MayRace: slices.ContainsFunc(moves, func(m Move) bool { return m.queues }), ring: r}, err
 }
 
 // A ring is the terminals in the order of the finding: each wants what the next holds.

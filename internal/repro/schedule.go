@@ -20,6 +20,8 @@ type Move struct {
 	// Label names the terminal's function.
 	Label  string
 	remark string
+	// queues is set if it waits for the gate behind another terminal.
+	queues bool
 }
 
 // passesWriter reports whether a terminal's insert gives way to a row that another writes.
@@ -79,7 +81,7 @@ func (r ring) schedule() ([]Move, error) {
 		closing := backwardsFrom(i)
 		if g.holderQueues {
 			closing = backwardsFrom(i + 1)
-			closing[1].remark = "waits in line behind it"
+			closing[1].remark, closing[1].queues = "waits in line behind it", true
 		}
 		number := len(r) + 1
 		closing[0].remark = fmt.Sprintf("waits for terminal %d", number)
