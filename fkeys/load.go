@@ -22,7 +22,7 @@ func (c *Catalog) loadTables(query catalog.Query, names []Name, oids []OID) erro
 	}
 	indexes := map[OID]OID{}
 	for len(oids) > 0 {
-		oids, err = c.readTables(query, oids, indexes)
+		oids, err = c.readTables(query, state.Release, oids, indexes)
 		if err != nil {
 			return err
 		}
@@ -37,16 +37,16 @@ func (c *Catalog) loadTables(query catalog.Query, names []Name, oids []OID) erro
 }
 
 // readTables returns the tables that these refer to, and notes the table of each index.
-func (c *Catalog) readTables(query catalog.Query, oids []OID, indexes map[OID]OID) (next []OID, err error) {
+func (c *Catalog) readTables(query catalog.Query, release catalog.Release, oids []OID, indexes map[OID]OID) (next []OID, err error) {
 	oids = slices.DeleteFunc(oids, func(oid OID) bool { return oid == 0 || c.tables.byOID[oid] != nil })
 	if len(oids) == 0 {
 		return nil, nil
 	}
-	tables, err := query.ReadTables(oids, 0, false)
+	tables, err := query.ReadTables(release, oids, 0, false)
 	if err != nil {
 		return nil, err
 	}
-	dependents, err := query.ReadDependents(oids)
+	dependents, err := query.ReadDependents(release, oids)
 	if err != nil {
 		return nil, err
 	}

@@ -170,13 +170,13 @@ type (
 
 // ReadTables reads the tables that exist. Planning the query costs as much as
 // reading a dozen, so it can read some ahead: those made next in the last one's schema.
-func (q Query) ReadTables(oids []OID, ahead int, forDDL bool) ([]*VersionedTable, error) {
+func (q Query) ReadTables(release Release, oids []OID, ahead int, forDDL bool) ([]*VersionedTable, error) {
 	rows, err := ask[[]*tableRow](q, "tables.sql", struct {
-		OIDs   []OID
-		Last   OID
-		Ahead  int
-		ForDDL bool
-	}{oids, slices.Max(oids), ahead, forDDL})
+		OIDs         []OID
+		Last         OID
+		Ahead        int
+		ForDDL, Is14 bool
+	}{oids, slices.Max(oids), ahead, forDDL, release.Major() == 14})
 	tables := make([]*VersionedTable, len(rows))
 	var texts []definition
 	for i, row := range rows {
@@ -267,8 +267,11 @@ func inFiringOrder(triggers []*Trigger) []*Trigger {
 }
 
 // ReadDependents reads what points at each of the tables.
-func (q Query) ReadDependents(tables []OID) ([]*Dependents, error) {
-	rows, err := ask[[]dependentsRow](q, "dependents.sql", tables)
+func (q Query) ReadDependents(release Release, tables []OID) ([]*Dependents, error) {
+	rows, err := ask[[]dependentsRow](q, "dependents.sql", struct {
+		OIDs []OID
+		Is14 bool
+	}{tables, release.Major() == 14})
 	all := make([]*Dependents, len(rows))
 	for i, row := range rows {
 		all[i] = &Dependents{OID: row.OID, Version: row.Version, Views: row.Views}

@@ -55,7 +55,7 @@ SELECT pg_catalog.to_json(ARRAY(
         'numbers', (i.indkey::int2[])[0:i.indnkeyatts - 1])
       FROM pg_catalog.pg_index i WHERE i.indrelid = c.oid AND (i.indisunique OR i.indisexclusion) AND i.indisready
       ORDER BY i.indisprimary DESC, i.indexrelid),
-    'triggers', ARRAY(SELECT {{template "trigger"}} FROM pg_catalog.pg_trigger g WHERE tgrelid = c.oid AND NOT ({{template "action triggers"}})))
+    'triggers', ARRAY(SELECT {{template "trigger"}} FROM {{template "triggers of c" .Is14}} WHERE NOT ({{template "action triggers"}})))
   FROM pg_catalog.pg_class c
   WHERE c.oid = ANY ({{oids .OIDs}}{{if .Ahead}} || ARRAY(
     SELECT oid FROM pg_catalog.pg_class

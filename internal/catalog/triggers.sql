@@ -16,3 +16,18 @@ pg_catalog.json_build_object('oid', g.oid::int8, 'name', g.tgname, 'type', g.tgt
         WHERE attrelid = g.tgconstrrelid AND attnum = ANY (k.conkey || k.confkey)))
     FROM pg_catalog.pg_constraint k WHERE k.oid = g.tgconstraint AND k.contype = 'f') END)
 {{- end}}
+
+{{/* The triggers of the table c. PostgreSQL 14 gives those of a foreign key only to the partitions, so their parent's are made up. */}}
+{{define "triggers of c" -}}
+(SELECT oid, tgname, tgtype, tgfoid, tgenabled, tgattr::int2[], tgdeferrable, tginitdeferred, tgqual, tgoldtable, tgnewtable, tgisinternal, tgconstrrelid, tgconstraint
+  FROM pg_catalog.pg_trigger WHERE tgrelid = c.oid
+  {{- if .}}
+  UNION ALL
+  SELECT k.oid, pg_catalog.concat('RI_ConstraintTrigger_', side, '_', k.oid)::name, type::int2, 0::oid, 'O'::"char", '{}', condeferrable AND waits, condeferred AND waits,
+    NULL, NULL, NULL, true, other, k.oid
+  FROM pg_catalog.pg_constraint k, LATERAL (VALUES
+    ('c', 5, conrelid, confrelid, true), ('c', 17, conrelid, confrelid, true),
+    ('a', 9, confrelid, conrelid, confdeltype = 'a'), ('a', 17, confrelid, conrelid, confupdtype = 'a')) t (side, type, own, other, waits)
+  WHERE (SELECT relkind = 'p' FROM pg_catalog.pg_class WHERE oid = c.oid) AND contype = 'f' AND conparentid = 0 AND own = c.oid
+  {{- end}}) g
+{{- end}}

@@ -140,7 +140,12 @@ func (m migration) lockAffected(t *schema.Table, change parser.Change) {
 			m.dropViews(t, change.Part)
 		}
 	case parser.AddPartition:
-		m.lockNeighbours(t, model.ShareRowExclusive, func(*catalog.ForeignKey) bool { return true })
+		// PostgreSQL 14 only reads the tables that refer to the parent.
+		onlyReads := func(key *catalog.ForeignKey) bool {
+			return key.Child != t.OID && m.tx.current.Names.Release().Major() == 14
+		}
+		m.lockNeighbours(t, model.ShareRowExclusive, func(key *catalog.ForeignKey) bool { return !onlyReads(key) })
+		m.lockNeighbours(t, model.AccessShare, onlyReads)
 	case parser.DetachPartition:
 		m.lockNeighbours(t, model.ShareRowExclusive, func(key *catalog.ForeignKey) bool { return key.Child == t.OID })
 		m.lockNeighbours(t, model.AccessExclusive, func(key *catalog.ForeignKey) bool { return key.Parent == t.OID })

@@ -59,6 +59,7 @@ func (s *snapshot) check(query catalog.Query, probe catalog.Probe, now settings)
 	if err != nil {
 		return err
 	}
+	s.release = state.Release
 	s.takePath(state, now)
 	isSystem := func(o catalog.Object) bool { return state.NameOf(o).Schema == "pg_catalog" }
 	state.Functions = slices.DeleteFunc(state.Functions, isSystem)
@@ -184,7 +185,7 @@ func (s *snapshot) takeTables(query catalog.Query, objects []catalog.Object, may
 	if mayReadAhead && slices.ContainsFunc(objects, isNew) {
 		ahead = readAhead
 	}
-	tables, err := query.ReadTables(unread, ahead, s.cache.WatchesDDL.Load())
+	tables, err := query.ReadTables(s.release, unread, ahead, s.cache.WatchesDDL.Load())
 	readTogether := &usage{}
 	for _, t := range tables {
 		d := s.cache.newDefinition(t)
@@ -205,7 +206,7 @@ func (s *snapshot) takeDependents(query catalog.Query, objects []catalog.Object)
 	if len(unread) == 0 {
 		return nil
 	}
-	all, err := query.ReadDependents(unread)
+	all, err := query.ReadDependents(s.release, unread)
 	for _, dependents := range all {
 		share(s, &s.cache.dependents, dependents.OID, dependents)
 		s.dependents[dependents.OID] = dependents

@@ -21,6 +21,9 @@ func (s Scope) Digest() request.Digest {
 	return request.DigestOf(s.names).Mix(request.Digest(s.snapshot.serial))
 }
 
+// Release is the server's.
+func (s Scope) Release() catalog.Release { return s.snapshot.release }
+
 // IsPrivate reports whether a name is the server's, or that of one of the session's temporary tables.
 func (s Scope) IsPrivate(name parser.Name) bool { return s.names.isPrivate(name) }
 

@@ -18,6 +18,7 @@ type snapshot struct {
 	// These are known after its first check. Until then they are its predecessor's.
 	checked        bool
 	server         catalog.Server
+	release        catalog.Release
 	database       string
 	schemasVersion catalog.Version
 	paths          map[settings][]string
